@@ -8,14 +8,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cascade.data import Corpus as Corpus
+    from cascade.data import Tokenizer as Tokenizer
+    from cascade.data import Vocabulary as Vocabulary
     from cascade.errors import CascadeError as CascadeError
     from cascade.errors import CascadeWarning as CascadeWarning
     from cascade.errors import DivergedError as DivergedError
+    from cascade.prediction import LanguageModel as LanguageModel
 
 _HOMES = {
     "CascadeError": "errors",
     "CascadeWarning": "errors",
+    "Corpus": "data",
     "DivergedError": "errors",
+    "LanguageModel": "prediction",
+    "Tokenizer": "data",
+    "Vocabulary": "data",
 }
 __all__ = sorted(_HOMES)
 

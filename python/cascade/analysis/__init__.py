@@ -1,0 +1,1 @@
+"""Metrics, clusters, dynamics and plots, for any model."""

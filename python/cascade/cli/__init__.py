@@ -1,0 +1,77 @@
+"""The `cascade` command. Argument handling only.
+
+Each command is a function in a module of its own. It imports the library in its body, so that
+`cascade --help` stays quick.
+"""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import typer
+
+from cascade.errors import CascadeError
+
+# The module cascade.cli.NAME holds the function NAME. Help lists them in this order.
+_COMMANDS: list[str] = [
+    # one a line
+]
+
+
+def _application() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich takes longer to import than the help may take to print
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(help="A laboratory for Simple Recurrent Networks.")(lambda: None)
+    for name in _COMMANDS:
+        app.command(name)(getattr(import_module(f"cascade.cli.{name}"), name))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. A user's mistake gives one message and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are files, whatever the locale
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                _application()(args=arguments, prog_name="cascade")
+            finally:
+                _flush_results()
+    except BrokenPipeError:
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except CascadeError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except MemoryError:
+        _fail("out of memory; try a smaller model, fewer seeds or less data")
+
+
+def _flush_results() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Otherwise Python tries again as it exits, and prints a traceback of its own.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print("warning:", *str(message).splitlines(), file=sys.stderr)
+
+
+def _fail(message: object) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(1)

@@ -1,0 +1,252 @@
+"""Sentences of words, stored in four bytes a token."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+import warnings
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cascade.data.files import FilePath, TextFile, atomic_write
+from cascade.data.ragged import Ids, Offsets, chunks, gather, offsets_of, renumber
+from cascade.data.tables import Table
+from cascade.errors import CascadeError, CascadeWarning
+from cascade.limits import MAX_SENTENCE_LENGTH, require_at_most
+
+Sentence: TypeAlias = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where each sentence came from, for messages."""
+
+    file: str
+    lines: NDArray[np.int64]
+
+
+class CorpusBuilder:
+    """Collects sentences without keeping a Python object for each token."""
+
+    def __init__(self, file: str | None = None) -> None:
+        self._file = file
+        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._ids = array("i")
+        self._offsets = array("q", [0])
+        self._lines = array("q")
+
+    def add(self, sentence: Sentence, line: int = 0) -> None:
+        words = sentence.split() if isinstance(sentence, str) else sentence
+        try:
+            self._ids.extend(map(self._numbers.__getitem__, words))
+        except TypeError:
+            raise CascadeError(
+                f"sentence {len(self._offsets)} is {sentence!r:.80}; "
+                "expected a string or a list of words"
+            ) from None
+        if (length := len(self._ids) - self._offsets[-1]) > MAX_SENTENCE_LENGTH:
+            place = f"{self._file}, line {line}" if self._file else f"sentence {len(self._offsets)}"
+            require_at_most(length, MAX_SENTENCE_LENGTH, f"words in one sentence ({place})")
+        self._offsets.append(len(self._ids))
+        self._lines.append(line)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def finish(self) -> Corpus:
+        ids = np.frombuffer(self._ids, np.int32)
+        corpus = Corpus.from_ids(list(self._numbers), ids, np.frombuffer(self._offsets, np.int64))
+        if self._file is not None:
+            corpus._origin = Origin(self._file, np.frombuffer(self._lines, np.int64))
+        return corpus
+
+
+def normal_word(word: object) -> str:
+    """A word in NFC, or an error if a text file could not hold it."""
+    if not isinstance(word, str) or word.split() != [word]:
+        raise CascadeError(f"found the word {word!r:.80}; expected a string with no white space")
+    return unicodedata.normalize("NFC", str(word))
+
+
+class Corpus(Sequence[list[str]]):
+    """A sequence of sentences, each a list of words. Slices and `+` give a Corpus.
+
+    Strings are split on white space, and blank ones are skipped. Words are normalised to NFC.
+
+    Attributes:
+        words: The words that `ids` stand for.
+        ids: Every token in order, int32 (tokens,).
+        offsets: Where each sentence starts in `ids`, and the last ends, int64 (sentences + 1,).
+        classes: For a grammar's sample, a Corpus of the same shape with each token's class.
+        filtered: Whether this is a grammar's sample that no longer follows its probabilities.
+    """
+
+    words: tuple[str, ...]
+    ids: Ids
+    offsets: Offsets
+    classes: Corpus | None = None
+    filtered: bool = False
+    _origin: Origin | None = None
+
+    def __init__(self, sentences: Iterable[Sentence]) -> None:
+        if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
+            raise CascadeError(
+                f"found {sentences!r:.80}, expected a list of sentences; Corpus.load reads a file"
+            )
+        if not isinstance(sentences, Corpus):
+            builder = CorpusBuilder()
+            for sentence in sentences:
+                if not isinstance(sentence, str) or sentence.strip():
+                    builder.add(sentence)
+            sentences = builder.finish()
+        vars(self).update(vars(sentences))
+
+    @classmethod
+    def from_ids(
+        cls,
+        words: Sequence[str],
+        ids: ArrayLike,
+        offsets: ArrayLike,
+        *,
+        class_names: Sequence[str] | None = None,
+        class_ids: ArrayLike | None = None,
+        filtered: bool = False,
+    ) -> Corpus:
+        """Wrap arrays shaped like the attributes of the same names, without copying them."""
+        tokens, ends = np.asarray(ids), np.asarray(offsets, np.int64)
+        if tokens.ndim != 1 or (tokens.size and tokens.dtype.kind not in "iu"):
+            raise CascadeError(f"found {tokens.dtype} ids shaped {tokens.shape}; expected integers")
+        if tokens.size and not 0 <= tokens.min() <= tokens.max() < len(words):
+            raise CascadeError(
+                f"found ids from {tokens.min()} to {tokens.max()}; expected 0 to {len(words) - 1}"
+            )
+        rising = ends.ndim == 1 and ends.size and ends[0] == 0 and (ends[1:] >= ends[:-1]).all()
+        if not rising or ends[-1] != tokens.size:
+            raise CascadeError(f"found offsets {ends}; expected a rise from 0 to {tokens.size}")
+        numbers: dict[str, int] = {}
+        merged = [numbers.setdefault(normal_word(word), len(numbers)) for word in words]
+        if len(numbers) < len(words):
+            tokens = renumber(tokens, merged)
+        corpus = cls._wrap(tuple(numbers), tokens.astype(np.int32, copy=False), ends)
+        corpus.filtered = filtered
+        if class_names is not None and class_ids is not None:
+            corpus.classes = cls.from_ids(class_names, class_ids, ends)
+        return corpus
+
+    @classmethod
+    def _wrap(cls, words: tuple[str, ...], ids: Ids, offsets: Offsets) -> Corpus:
+        corpus = cls.__new__(cls)
+        corpus.words, corpus.ids, corpus.offsets = words, ids, offsets
+        return corpus
+
+    def _rewritten(
+        self, words: tuple[str, ...], ids: Ids, offsets: Offsets, classes: Corpus | None
+    ) -> Corpus:
+        """The same sentences, from the same place, with other tokens."""
+        corpus = self._wrap(words, ids, offsets)
+        corpus.classes, corpus.filtered, corpus._origin = classes, self.filtered, self._origin
+        return corpus
+
+    @classmethod
+    def load(cls, path: FilePath, *, encoding: str = "utf-8", column: str | None = None) -> Corpus:
+        """Read one sentence a line, or one a row from the named `column` of a table."""
+        return read_corpus(TextFile(path, encoding), column)
+
+    def save(self, path: FilePath) -> None:
+        """Write one sentence a line, gzipped if the name ends in `.gz`."""
+        if empty := int(np.count_nonzero(np.diff(self.offsets) == 0)):
+            message = f"{empty} empty sentences are saved as blank lines, which loading skips"
+            warnings.warn(message, CascadeWarning, stacklevel=2)
+        with atomic_write(path) as stream:
+            stream.writelines(" ".join(sentence) + "\n" for sentence in self)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> list[str]: ...
+    @overload
+    def __getitem__(self, index: slice | NDArray[Any]) -> Corpus: ...
+    def __getitem__(self, index: int | slice | NDArray[Any]) -> list[str] | Corpus:
+        if isinstance(index, int | np.integer):
+            at = range(len(self))[index]
+            ids = self.ids[self.offsets[at] : self.offsets[at + 1]]
+            return [self.words[i] for i in ids.tolist()]
+        classes = None if self.classes is None else self.classes[index]
+        part = self._rewritten(self.words, *gather(self.ids, self.offsets, index), classes)
+        if self._origin:
+            part._origin = Origin(self._origin.file, self._origin.lines[index])
+        return part
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return (self[i] for i in range(len(self)))
+
+    def __add__(self, other: Corpus) -> Corpus:
+        if not isinstance(other, Corpus):
+            return NotImplemented
+        ids = np.concatenate([self.ids, other.ids])
+        ids[len(self.ids) :] += len(self.words)
+        offsets = offsets_of(np.concatenate([np.diff(self.offsets), np.diff(other.offsets)]))
+        filtered = self.filtered or other.filtered
+        joined = Corpus.from_ids(self.words + other.words, ids, offsets, filtered=filtered)
+        if self.classes is not None and other.classes is not None:
+            joined.classes = self.classes + other.classes
+        return joined
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Corpus):
+            return NotImplemented
+        numbers = {word: i for i, word in enumerate(self.words)}
+        return np.array_equal(self.offsets, other.offsets) and np.array_equal(
+            self.ids, renumber(other.ids, [numbers.get(word, -1) for word in other.words])
+        )
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {len(self):,} sentences, {len(self.ids):,} tokens>"
+
+    def _counts(self) -> NDArray[np.int64]:
+        """How often each of `words` occurs."""
+        counts = np.zeros(len(self.words), np.int64)
+        for chunk in chunks(len(self.ids)):
+            counts += np.bincount(self.ids[chunk], minlength=len(self.words))
+        return counts
+
+    def _place(self, sentence: int) -> str:
+        """Where the user can find a sentence."""
+        if self._origin:
+            return f"{self._origin.file}, line {self._origin.lines[sentence]}"
+        return f"sentence {sentence + 1}"
+
+
+def read_corpus(file: TextFile, column: str | None = None) -> Corpus:
+    lines: Iterable[tuple[int, str]] = file
+    if column is not None:
+        table = Table.require(file, [column])
+        position = table.position(column)
+        lines = ((number, cells[position]) for number, cells in table)
+    builder = CorpusBuilder(file.name)
+    for number, line in lines:
+        if words := line.split():
+            builder.add(words, number)
+    if not builder:
+        raise CascadeError(f"{file.name} has no words; expected one sentence a line")
+    return builder.finish()
+
+
+Text: TypeAlias = Corpus | str | os.PathLike[str] | Iterable[Sentence]
+
+
+def as_corpus(text: Text) -> Corpus:
+    """A string is one sentence, a `pathlib.Path` is a file, and anything else is sentences."""
+    if isinstance(text, Corpus):
+        return text
+    if isinstance(text, os.PathLike):
+        return Corpus.load(text)
+    return Corpus([text] if isinstance(text, str) else text)

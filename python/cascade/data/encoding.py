@@ -1,0 +1,82 @@
+"""Text as a model sees it: ids in its vocabulary, with sentence boundaries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cascade.data.corpus import Corpus, normal_word
+from cascade.data.ragged import Ids, Offsets, gather, offsets_of, renumber, row_chunks
+from cascade.data.vocabulary import Vocabulary, lacks_boundary, require_words
+from cascade.errors import CascadeError
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """One step a word, boundaries included.
+
+    Attributes:
+        tokens: Ids in a model's vocabulary, (steps,).
+        offsets: Where each sentence starts, and the last ends, (sentences + 1,).
+        unknown: Which words were replaced by `<unk>`, (steps,).
+    """
+
+    tokens: Ids
+    offsets: Offsets
+    unknown: NDArray[np.bool_]
+
+    def pieces(self, steps: int) -> Iterator[Encoded]:
+        """Consecutive runs of whole sentences, of at most `steps` unless one sentence is longer."""
+        for rows in row_chunks(self.offsets, steps):
+            unknown = self.unknown[self.offsets[rows.start] : self.offsets[rows.stop]]
+            yield Encoded(*gather(self.tokens, self.offsets, rows), unknown)
+
+
+def with_boundary(corpus: Corpus, boundary: str | None) -> Corpus:
+    """The corpus with `boundary` ending every sentence. An added boundary is its own class."""
+    if boundary is None:
+        return corpus
+    boundary = normal_word(boundary)
+    return _append(corpus, boundary, lacks_boundary(corpus, boundary))
+
+
+def _append(corpus: Corpus, word: str, chosen: NDArray[np.bool_]) -> Corpus:
+    words = corpus.words if word in corpus.words else (*corpus.words, word)
+    ids = np.insert(corpus.ids, corpus.offsets[1:][chosen], words.index(word))
+    classes = None if corpus.classes is None else _append(corpus.classes, word, chosen)
+    return corpus._rewritten(words, ids, corpus.offsets + offsets_of(chosen), classes)
+
+
+def encode(corpus: Corpus, vocabulary: Vocabulary, boundary: str | None) -> Encoded:
+    """Number a corpus's words. An unknown one is an error unless the vocabulary has `<unk>`."""
+    require_words(corpus)
+    if boundary is not None and normal_word(boundary) not in vocabulary:
+        raise CascadeError(f"the vocabulary lacks the boundary word {boundary!r}")
+    ended = with_boundary(corpus, boundary)
+    # Adding boundaries has made a copy already, which can be overwritten.
+    scratch = None if ended is corpus else ended.ids
+    tokens = renumber(ended.ids, vocabulary._lookup(ended.words), scratch)
+    unknown = tokens < 0
+    if unknown.any():
+        if vocabulary.unknown is None:
+            raise _unknown_word(corpus, vocabulary)
+        tokens[unknown] = vocabulary.unknown
+    return Encoded(tokens, ended.offsets, unknown)
+
+
+def _unknown_word(corpus: Corpus, vocabulary: Vocabulary) -> CascadeError:
+    missing = np.array(vocabulary._lookup(corpus.words)) < 0
+    step = int(missing[corpus.ids].argmax())
+    word = corpus.words[corpus.ids[step]]
+    sentence = int(np.searchsorted(corpus.offsets, step, "right")) - 1
+    message = f"{corpus._place(sentence)}: the word {word!r:.80} is not in the vocabulary"
+    if others := int(np.count_nonzero(corpus._counts()[missing])) - 1:
+        message += f" (nor {'is 1 other' if others == 1 else f'are {others:,} others'})"
+    message += ", which has no <unk>"
+    if close := get_close_matches(word[:80].lower(), vocabulary[:20_000], n=1, cutoff=0.75):
+        message += f"; did you mean {close[0]!r}?"
+    return CascadeError(message)

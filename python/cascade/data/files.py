@@ -1,0 +1,155 @@
+"""Reading text files as people save them, and writing files without ever leaving half of one."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from cascade.errors import CascadeError
+from cascade.limits import MAX_LINE_LENGTH
+
+FilePath = str | os.PathLike[str]
+
+_HEAD_LINES = 50
+
+
+def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
+    """Stream a file's lines, blank ones too, without line ends or byte-order marks.
+
+    The file may be gzipped. The path `-` is standard input.
+    """
+    with ExitStack() as stack:
+        raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        if raw.peek(2)[:2] == b"\x1f\x8b":
+            raw = stack.enter_context(gzip.open(raw))
+        try:
+            text = io.TextIOWrapper(raw, encoding=encoding)
+        except LookupError:
+            raise CascadeError(
+                f"unknown encoding {encoding!r}; expected a name such as utf-8, cp1252 or utf-16"
+            ) from None
+        stack.callback(text.detach)
+        yield from _checked_lines(text, _name(path), encoding)
+
+
+def _name(path: FilePath) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
+    number = 1
+    try:
+        while line := text.readline(MAX_LINE_LENGTH + 1):
+            line = line.rstrip("\n")
+            if len(line) > MAX_LINE_LENGTH:
+                raise CascadeError(
+                    f"{name}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} "
+                    "characters; expected one sentence a line"
+                )
+            if "\0" in line:
+                raise CascadeError(
+                    f"{name}, line {number}: found a NUL character, expected text. Save the file "
+                    "as plain text or CSV or, if it is UTF-16, pass --encoding utf-16-le"
+                )
+            yield line.lstrip("\ufeff")  # on any line, because people concatenate files
+            number += 1
+    except UnicodeDecodeError as error:
+        number += error.object[: error.start].count(b"\n")
+        wide = error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        likely = "utf-16" if wide else "cp1252"
+        raise CascadeError(
+            f"{name}, line {number}: found the byte 0x{error.object[error.start]:02x}, expected "
+            f"{encoding} text. Name the file's encoding, for example --encoding {likely} "
+            f'(encoding="{likely}" in Python)'
+        ) from None
+    except UnicodeError as error:
+        raise CascadeError(f"{name} is not {encoding} text: {error}") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise CascadeError(f"{name} is a damaged gzip file: {error}") from None
+
+
+class TextFile:
+    """A file that is read once, as a pipe must be, but whose first lines can be looked at first.
+
+    Iterating gives (line number, line) for every line.
+    """
+
+    def __init__(self, path: FilePath, encoding: str = "utf-8") -> None:
+        self.name = _name(path)
+        self._rest = enumerate(read_lines(path, encoding), start=1)
+        self.head = list(islice(self._rest, _HEAD_LINES))
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        return chain(self.head, self._rest)
+
+    def error(self, line: int, problem: str) -> CascadeError:
+        return CascadeError(f"{self.name}, line {line}: {problem}")
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def _temporary_beside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.tmp")
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse a path that a file cannot be saved to, so that no work is done in vain."""
+    if _is_device(Path(path)):
+        return
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise CascadeError(f"cannot write {path}: it is a folder; expected a file name")
+    if not target.parent.is_dir():
+        raise CascadeError(f"cannot write {path}: the folder {target.parent} does not exist")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise CascadeError(f"cannot write {path}: the file is read-only")
+    probe = _temporary_beside(target)
+    try:
+        probe.touch(exist_ok=False)
+    except OSError as error:
+        raise CascadeError(f"cannot write {path}: {error.strerror}") from None
+    probe.unlink()
+
+
+@contextmanager
+def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
+    """Give a stream (UTF-8 text unless `binary`) whose contents replace `path` once complete.
+
+    A name that ends in `.gz` is compressed.
+    """
+    check_writable(path)
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(
+            Path(path).open("wb") if _is_device(Path(path)) else _replacing(Path(path).resolve())
+        )
+        if Path(path).suffix == ".gz":
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+        if not binary:
+            stream = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+            stack.callback(stream.detach)
+        yield stream
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[IO[bytes]]:
+    temporary = _temporary_beside(target)
+    try:
+        with temporary.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            temporary.chmod(target.stat().st_mode)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)

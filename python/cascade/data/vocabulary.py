@@ -1,0 +1,135 @@
+"""The words that a model knows, in the order of its units."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import overload
+
+import numpy as np
+
+from cascade.data.corpus import Corpus, Text, as_corpus, normal_word
+from cascade.data.ragged import chunks
+from cascade.errors import CascadeError
+from cascade.limits import MAX_VOCABULARY, require_at_most
+
+BOUNDARY = "</s>"
+UNKNOWN = "<unk>"
+
+
+class Vocabulary(Sequence[str]):
+    """An immutable sequence of distinct words. A word's position is its id."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        if isinstance(words, str):
+            raise CascadeError(f"found the string {words[:80]!r}; expected a list of words")
+        self._words = tuple(map(normal_word, words))
+        require_at_most(len(self._words), MAX_VOCABULARY, "words in the vocabulary")
+        self._ids = {word: i for i, word in enumerate(self._words)}
+        if len(self._ids) < len(self._words):
+            word, times = Counter(self._words).most_common(1)[0]
+            raise CascadeError(f"the vocabulary lists {word!r} {times} times; expected once")
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Text,
+        *,
+        boundary: str | None = BOUNDARY,
+        max_size: int | None = None,
+        min_count: int = 1,
+    ) -> Vocabulary:
+        """A text's words, the most frequent first and ties by first use.
+
+        The boundary is counted once a sentence and always kept. If `max_size` or `min_count`
+        cuts any word, `<unk>` stands for them all; `max_size` includes both.
+        """
+        corpus = as_corpus(corpus)
+        require_words(corpus)
+        counts = _counts_by_first_use(corpus, boundary)
+        ranked = sorted(counts, key=lambda word: -counts[word])
+        kept = [word for word in ranked if counts[word] >= min_count or word == boundary]
+        if len(kept) == len(ranked) and (max_size is None or len(kept) <= max_size):
+            return cls(kept)
+        special = {UNKNOWN} if boundary is None else {UNKNOWN, normal_word(boundary)}
+        ordinary = [word for word in kept if word not in special]
+        if max_size is not None:
+            if max_size <= len(special):
+                raise CascadeError(
+                    f"a vocabulary of {max_size} has no room for a word beside "
+                    f"{' and '.join(sorted(special))}; expected at least {len(special) + 1}"
+                )
+            ordinary = ordinary[: max_size - len(special)]
+        chosen = special.union(ordinary)
+        cut = sum(times for word, times in counts.items() if word not in chosen)
+        counts[UNKNOWN] = counts.get(UNKNOWN, 0) + cut
+        return cls(sorted((w for w in counts if w in chosen), key=lambda word: -counts[word]))
+
+    @property
+    def unknown(self) -> int | None:
+        """The id of `<unk>`, if there is one."""
+        return self._ids.get(UNKNOWN)
+
+    def index(self, word: str, start: int = 0, stop: int = sys.maxsize) -> int:
+        if word not in self._ids or not start <= self._ids[word] < stop:
+            raise CascadeError(f"the word {word!r} is not in the vocabulary")
+        return self._ids[word]
+
+    def _lookup(self, words: Iterable[str]) -> list[int]:
+        """Each word's id, or -1."""
+        return [self._ids.get(word, -1) for word in words]
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._ids
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._words)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[str, ...]: ...
+    def __getitem__(self, index: int | slice) -> str | tuple[str, ...]:
+        return self._words[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self._words == other._words if isinstance(other, Vocabulary) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._words)
+
+    def __repr__(self) -> str:
+        more = " ..." if len(self) > 8 else ""
+        return f"<Vocabulary of {len(self):,} words: {' '.join(self[:8])}{more}>"
+
+
+def require_words(corpus: Corpus) -> None:
+    if not len(corpus):
+        raise CascadeError("the text is empty; expected at least one sentence")
+
+
+def lacks_boundary(corpus: Corpus, boundary: str) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    """Which sentences do not end with the boundary word yet."""
+    lacking = np.ones(len(corpus), np.bool_)
+    if boundary in corpus.words:
+        filled = np.diff(corpus.offsets) > 0
+        last = corpus.ids[corpus.offsets[1:][filled] - 1]
+        lacking[filled] = last != corpus.words.index(boundary)
+    return lacking
+
+
+def _counts_by_first_use(corpus: Corpus, boundary: str | None) -> dict[str, int]:
+    firsts = np.full(len(corpus.words), len(corpus.ids), np.int64)
+    for chunk in chunks(len(corpus.ids)):
+        np.minimum.at(firsts, corpus.ids[chunk], np.arange(chunk.start, chunk.stop))
+    first: dict[str, float] = dict(zip(corpus.words, firsts.tolist(), strict=True))
+    counts: dict[str, int] = dict(zip(corpus.words, corpus._counts().tolist(), strict=True))
+    if boundary is not None:
+        boundary = normal_word(boundary)
+        counts[boundary] = counts.get(boundary, 0) + int(lacks_boundary(corpus, boundary).sum())
+        first[boundary] = min(first.get(boundary, np.inf), corpus.offsets[1] - 0.5)
+    return {word: counts[word] for word in sorted(first, key=first.__getitem__) if counts[word]}

@@ -1,0 +1,1 @@
+"""The models: networks, cascades, populations and n-gram tables."""
