@@ -8,12 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cascade.analysis.acceptability import minimal_pair_accuracy as minimal_pair_accuracy
+    from cascade.analysis.divergence import divergence as divergence
+    from cascade.analysis.metrics import class_accuracy as class_accuracy
+    from cascade.analysis.metrics import entropy as entropy
+    from cascade.analysis.stimuli import score_stimuli as score_stimuli
     from cascade.data import Corpus as Corpus
+    from cascade.data import MinimalPairs as MinimalPairs
+    from cascade.data import Pairs as Pairs
     from cascade.data import Tokenizer as Tokenizer
     from cascade.data import Vocabulary as Vocabulary
     from cascade.errors import CascadeError as CascadeError
     from cascade.errors import CascadeWarning as CascadeWarning
     from cascade.errors import DivergedError as DivergedError
+    from cascade.models.ngram import NGram as NGram
     from cascade.prediction import LanguageModel as LanguageModel
 
 _HOMES = {
@@ -22,8 +30,16 @@ _HOMES = {
     "Corpus": "data",
     "DivergedError": "errors",
     "LanguageModel": "prediction",
+    "MinimalPairs": "data",
+    "NGram": "models.ngram",
+    "Pairs": "data",
     "Tokenizer": "data",
     "Vocabulary": "data",
+    "class_accuracy": "analysis.metrics",
+    "divergence": "analysis.divergence",
+    "entropy": "analysis.metrics",
+    "minimal_pair_accuracy": "analysis.acceptability",
+    "score_stimuli": "analysis.stimuli",
 }
 __all__ = sorted(_HOMES)
 

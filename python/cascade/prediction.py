@@ -62,6 +62,11 @@ class LanguageModel(ABC):
         """Whether a probability can be exactly zero, so that tables need a column to say so."""
         return False
 
+    @property
+    def _carries_context(self) -> bool:
+        """Whether a sentence's scores depend on the sentences before it."""
+        return False
+
     @abstractmethod
     def _distributions(self, text: Encoded) -> Iterator[Floats]:
         """Consecutive blocks (members, steps in the block, vocabulary) of bounded size.
@@ -115,9 +120,7 @@ class LanguageModel(ABC):
 
     def perplexity(self, text: Text) -> Score:
         """Two to the power of the mean surprisal, with boundaries counted as words."""
-        mean = self._log_probabilities(self._encode(text)).mean(axis=1, dtype=np.float64)
-        with np.errstate(over="ignore"):
-            return self._score("perplexity", np.exp(-mean))
+        return self._score("perplexity", perplexities(self._log_probabilities(self._encode(text))))
 
     def _corpus(self, text: Text) -> Corpus:
         return self.tokenizer.apply(as_corpus(text))
@@ -170,6 +173,13 @@ class LanguageModel(ABC):
         """The sum of -p log q in nats, (members,), with p from `reference` (steps, vocabulary)."""
         each = self._per_step(text, lambda block, steps: cross_entropies(reference[steps], block))
         return np.asarray(each.sum(axis=1))
+
+
+def perplexities(logs: Floats) -> Floats:
+    """One a member, from log probabilities (members, steps). An impossible word makes it inf."""
+    with np.errstate(over="ignore"):
+        finite = np.exp(-logs.mean(axis=1, dtype=np.float64))
+    return np.where(np.isneginf(logs).any(axis=1), np.inf, finite)
 
 
 def cross_entropies(p: Floats, q: Floats) -> Floats:

@@ -2,6 +2,9 @@
 
 from cascade.data.corpus import Corpus, Text, as_corpus
 from cascade.data.encoding import Encoded, encode, with_boundary
+from cascade.data.formats import read_data
+from cascade.data.minimal_pairs import MinimalPairs
+from cascade.data.pairs import Pairs
 from cascade.data.tokenizer import Tokenizer
 from cascade.data.vocabulary import BOUNDARY, UNKNOWN, Vocabulary
 
@@ -10,10 +13,13 @@ __all__ = [
     "UNKNOWN",
     "Corpus",
     "Encoded",
+    "MinimalPairs",
+    "Pairs",
     "Text",
     "Tokenizer",
     "Vocabulary",
     "as_corpus",
     "encode",
+    "read_data",
     "with_boundary",
 ]

@@ -9,7 +9,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -17,11 +17,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from cascade.data.files import FilePath, TextFile, atomic_write
 from cascade.data.ragged import Ids, Offsets, chunks, gather, offsets_of, renumber
-from cascade.data.tables import Table
+from cascade.data.tables import Table, separator_of, write_rows
 from cascade.errors import CascadeError, CascadeWarning
 from cascade.limits import MAX_SENTENCE_LENGTH, require_at_most
 
 Sentence: TypeAlias = str | Sequence[str]
+Rows: TypeAlias = Iterator[tuple[int, list[str], list[str]]]
+
+SENTENCE_COLUMN = "sentence"
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class CorpusBuilder:
         self._offsets = array("q", [0])
         self._lines = array("q")
 
-    def add(self, sentence: Sentence, line: int = 0) -> None:
+    def add(self, sentence: Sentence, line: int = 0) -> int:
+        """Add a sentence, and return its length."""
         words = sentence.split() if isinstance(sentence, str) else sentence
         try:
             self._ids.extend(map(self._numbers.__getitem__, words))
@@ -56,6 +60,7 @@ class CorpusBuilder:
             require_at_most(length, MAX_SENTENCE_LENGTH, f"words in one sentence ({place})")
         self._offsets.append(len(self._ids))
         self._lines.append(line)
+        return length
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -156,16 +161,22 @@ class Corpus(Sequence[list[str]]):
 
     @classmethod
     def load(cls, path: FilePath, *, encoding: str = "utf-8", column: str | None = None) -> Corpus:
-        """Read one sentence a line, or one a row from the named `column` of a table."""
-        return read_corpus(TextFile(path, encoding), column)
+        """Read one sentence a line, or one a row from a table's `column` ("sentence")."""
+        file = TextFile(path, encoding)
+        return read_corpus(file, sentence_table(file, column), column)
 
     def save(self, path: FilePath) -> None:
-        """Write one sentence a line, gzipped if the name ends in `.gz`."""
+        """Write one sentence a line: under a header in `.csv` or `.tsv`, gzipped in `.gz`."""
         if empty := int(np.count_nonzero(np.diff(self.offsets) == 0)):
             message = f"{empty} empty sentences are saved as blank lines, which loading skips"
             warnings.warn(message, CascadeWarning, stacklevel=2)
         with atomic_write(path) as stream:
-            stream.writelines(" ".join(sentence) + "\n" for sentence in self)
+            lines = map(" ".join, self)
+            if separator := separator_of(path):
+                rows = ([line] for line in chain([SENTENCE_COLUMN], lines))
+                write_rows(rows, stream, separator=separator)
+            else:
+                stream.writelines(line + "\n" for line in lines)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -225,18 +236,47 @@ class Corpus(Sequence[list[str]]):
         return f"sentence {sentence + 1}"
 
 
-def read_corpus(file: TextFile, column: str | None = None) -> Corpus:
-    lines: Iterable[tuple[int, str]] = file
+def sentence_table(file: TextFile, column: str | None, *, raw: bool = False) -> Table | None:
+    """The table that holds a file's sentences, or None if it is plain text."""
     if column is not None:
-        table = Table.require(file, [column])
-        position = table.position(column)
-        lines = ((number, cells[position]) for number, cells in table)
-    builder = CorpusBuilder(file.name)
-    for number, line in lines:
-        if words := line.split():
-            builder.add(words, number)
-    if not builder:
+        return Table.require(file, [column], raw=raw)
+    table = Table.recognise(file, [SENTENCE_COLUMN], raw=raw)
+    if table is None and separator_of(file.name):
+        raise CascadeError(
+            f"{file.name} has no column named {SENTENCE_COLUMN!r}; found {file.first!r:.100}. "
+            "Name the column with --column (column= in Python), or say what the file is with "
+            "--format"
+        )
+    return table
+
+
+def read_sentences(file: TextFile, table: Table | None, column: str | None) -> Rows:
+    """Stream (line number, words, the row's other cells) for each sentence of a file."""
+    if table is None:
+        rows: Rows = ((number, words, []) for number, line in file if (words := line.split()))
+    else:
+        rows = _table_sentences(table, table.position(column or SENTENCE_COLUMN))
+    if (first := next(rows, None)) is None:
         raise CascadeError(f"{file.name} has no words; expected one sentence a line")
+    return chain([first], rows)
+
+
+def _table_sentences(table: Table, position: int) -> Rows:
+    skipped = []
+    for number, cells in table:
+        if words := cells.pop(position).split():
+            yield number, words, cells
+        else:
+            skipped.append(number)
+    if skipped:
+        message = f"{table.file.name}, line {skipped[0]}: skipped a row with no sentence"
+        warnings.warn(f"{message} ({len(skipped)} in all)", CascadeWarning, stacklevel=2)
+
+
+def read_corpus(file: TextFile, table: Table | None, column: str | None) -> Corpus:
+    builder = CorpusBuilder(file.name)
+    for number, words, _ in read_sentences(file, table, column):
+        builder.add(words, number)
     return builder.finish()
 
 

@@ -87,6 +87,11 @@ class TextFile:
         self._rest = enumerate(read_lines(path, encoding), start=1)
         self.head = list(islice(self._rest, _HEAD_LINES))
 
+    @property
+    def first(self) -> str:
+        """The first line that is not blank."""
+        return next((line.strip() for _, line in self.head if line.strip()), "")
+
     def __iter__(self) -> Iterator[tuple[int, str]]:
         return chain(self.head, self._rest)
 
@@ -129,9 +134,11 @@ def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
     """
     check_writable(path)
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(
-            Path(path).open("wb") if _is_device(Path(path)) else _replacing(Path(path).resolve())
-        )
+        stream: Any
+        if _is_device(Path(path)):
+            stream = stack.enter_context(Path(path).open("wb"))
+        else:
+            stream = stack.enter_context(_replacing(Path(path).resolve()))
         if Path(path).suffix == ".gz":
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         if not binary:

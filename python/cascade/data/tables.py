@@ -93,6 +93,11 @@ def _quoted_rows(
         ) from None
 
 
+def separator_of(path: FilePath) -> str | None:
+    """The separator that a file's name promises, if the name is a table's."""
+    return {".csv": ",", ".tsv": "\t"}.get(str(path).lower().removesuffix(".gz")[-4:])
+
+
 @dataclass(frozen=True)
 class Table:
     """A file with a header. Iterating gives (line number, one cell a column), once."""
@@ -121,11 +126,22 @@ class Table:
     def require(cls, file: TextFile, columns: Sequence[str], *, raw: bool = False) -> Table:
         if table := cls.find(file, columns, raw=raw):
             return table
-        first = next((line for _, line in file.head if line.strip()), "")
         raise CascadeError(
             f"{file.name}: expected a header that names {' and '.join(map(repr, columns))}, with "
-            f"tabs, commas or semicolons between the columns; the file starts with {first[:100]!r}"
+            f"tabs, commas or semicolons between the columns; found {file.first!r:.100}"
         )
+
+    @classmethod
+    def recognise(
+        cls, file: TextFile, columns: Sequence[str], *, raw: bool = False
+    ) -> Table | None:
+        """Like `find`, for a file that may be prose: ", sentence," in a line is not a header."""
+        table = cls.find(file, columns, raw=raw)
+        if table is None or separator_of(file.name):
+            return table
+        line = file.head[table.header_line - 1][1].strip()
+        plain = len(table.header) > 1 and (table.separator == "\t" or " " not in line)
+        return table if plain else None
 
     def has(self, column: str) -> bool:
         return fold(column) in map(fold, self.header)
@@ -178,5 +194,5 @@ def write_frame(
     """Write a table as CSV, without its index. Missing values are empty cells."""
     if header:
         write_rows([frame.columns], stream, raw=raw)
-    columns = [column.to_numpy(dtype=object, na_value=None) for _, column in frame.items()]
+    columns = [column.to_numpy(dtype=object, na_value="") for _, column in frame.items()]
     write_rows(zip(*columns, strict=True), stream, raw=raw)

@@ -1,0 +1,159 @@
+"""How far one predictor's next-word distributions are from another's."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cascade.data import Encoded, Text, Tokenizer, Vocabulary, as_corpus
+from cascade.errors import CascadeError, CascadeWarning
+from cascade.prediction import Floats, LanguageModel, Score, cross_entropies
+
+_MOST_HELD = 1 << 25  # probabilities; the distributions of a longer text are streamed instead
+
+
+def divergence(reference: LanguageModel, model: LanguageModel, text: Text) -> Score:
+    """The mean over a text's words of KL(reference || model), in nats.
+
+    A population gives a table with the columns seed and divergence.
+    """
+    return model._score("divergence", Reference(reference, text).divergences(model))
+
+
+@dataclass(frozen=True)
+class _Aligned:
+    """The text and the reference's distributions, in a model's vocabulary."""
+
+    text: Encoded
+    distributions: NDArray[np.float32]
+    entropy: float  # summed over steps
+
+
+class Reference:
+    """A reference's distributions over one text, computed once for many models and epochs."""
+
+    def __init__(self, reference: LanguageModel, text: Text) -> None:
+        require_language_model(reference)
+        if reference._seeds is not None:
+            raise CascadeError("the reference is a population; expected one model or a grammar")
+        self._reference = reference
+        self._corpus = as_corpus(text)
+        if self._corpus.filtered:
+            warnings.warn(
+                "this sample was filtered, so it no longer follows its grammar's probabilities "
+                "and even a perfect learner of it would diverge from them",
+                CascadeWarning,
+                stacklevel=3,
+            )
+        self._text = reference._encode(self._corpus)
+        self._held: dict[tuple[Vocabulary, Tokenizer], _Aligned] = {}
+
+    def divergences(self, model: LanguageModel) -> Floats:
+        """The mean divergence of each of a model's members, (members,)."""
+        require_language_model(model)
+        if model.boundary != self._reference.boundary:
+            raise CascadeError(
+                f"the reference ends sentences with {self._reference.boundary!r} and the model "
+                f"with {model.boundary!r}; give both the same boundary to compare them"
+            )
+        steps = len(self._text.tokens)
+        if steps * len(model.vocabulary) <= _MOST_HELD:
+            aligned = self._aligned(model)
+            total = model._cross_entropy(aligned.text, aligned.distributions) - aligned.entropy
+        else:
+            both = _in_step(self._blocks(model), model._distributions(self._encode(model)))
+            total = np.sum(
+                [(cross_entropies(p, q) - cross_entropies(p, p)).sum(axis=1) for p, q in both], 0
+            )
+        return np.asarray(np.maximum(total / steps, 0.0))  # rounding can leave it just below zero
+
+    def _aligned(self, model: LanguageModel) -> _Aligned:
+        key = model.vocabulary, model.tokenizer
+        if key not in self._held:
+            text = self._encode(model)
+            held = np.empty((len(text.tokens), len(model.vocabulary)), np.float32)
+            start, entropy = 0, 0.0
+            for block in self._blocks(model):
+                held[start : start + len(block)] = block
+                start += len(block)
+                entropy += float(cross_entropies(block, block).sum())
+            self._held = {key: _Aligned(text, held, entropy)}
+        return self._held[key]
+
+    def _encode(self, model: LanguageModel) -> Encoded:
+        text = model._encode(self._corpus)
+        if not np.array_equal(text.offsets, self._text.offsets):
+            raise CascadeError(
+                f"the reference splits this text into {len(self._text.tokens):,} words and the "
+                f"model into {len(text.tokens):,}; give both the same tokenizer to compare them"
+            )
+        return text
+
+    def _blocks(self, model: LanguageModel) -> Iterator[NDArray[np.float32]]:
+        """The reference's distributions, in blocks (steps, the model's vocabulary)."""
+        places, size = _places(self._reference, model), len(model.vocabulary)
+        known = places >= 0
+        start = 0
+        for whole in self._reference._distributions(self._text):
+            for block in np.array_split(whole[0], 1 + whole.shape[1] * size // _MOST_HELD):
+                self._check(block, start, known)
+                start += len(block)
+                # Several of the reference's words can fall on one of the model's, such as <unk>.
+                cells = np.arange(len(block))[:, None] * size + places[known]
+                merged = np.bincount(cells.ravel(), block[:, known].ravel(), len(block) * size)
+                yield merged.reshape(-1, size).astype(np.float32)
+
+    def _check(self, block: Floats, start: int, known: NDArray[np.bool_]) -> None:
+        words, tokens = self._reference.vocabulary, self._text.tokens[start : start + len(block)]
+        possible = block[np.arange(len(block)), tokens] > 0
+        if not possible.all():
+            step = int(possible.argmin())
+            sentence = int(np.searchsorted(self._text.offsets, start + step, "right")) - 1
+            raise CascadeError(
+                f"{self._corpus._place(sentence)}: the reference gives {words[tokens[step]]!r} no "
+                f"probability as word {start + step - self._text.offsets[sentence] + 1}; "
+                "divergence needs a text in the reference's language"
+            )
+        if (lost := np.flatnonzero(~known)[block[:, ~known].any(axis=0)]).size:
+            raise CascadeError(
+                f"the reference predicts {words[lost[0]]!r}, which is not in the model's "
+                "vocabulary, so the divergence is infinite; train on text that has the word, or "
+                "build the model with vocabulary=reference.vocabulary"
+            )
+
+
+def require_language_model(model: object) -> None:
+    if not isinstance(model, LanguageModel):
+        raise CascadeError(
+            f"found a {type(model).__name__}; expected a grammar or a model that predicts words"
+        )
+
+
+def _places(reference: LanguageModel, model: LanguageModel) -> NDArray[np.int64]:
+    """The model's id for each of the reference's words, or -1."""
+    words = [" ".join(model.tokenizer(word)) for word in reference.vocabulary]
+    places = np.array(model.vocabulary._lookup(words), np.int64)
+    if reference.vocabulary.unknown is not None and (extra := set(model.vocabulary) - set(words)):
+        raise CascadeError(
+            f"the model knows {min(extra)!r}, which the reference counts as <unk>; "
+            "give both the same vocabulary to compare them"
+        )
+    if model.vocabulary.unknown is not None:
+        places[places < 0] = model.vocabulary.unknown
+    return places
+
+
+def _in_step(
+    references: Iterator[NDArray[np.float32]], blocks: Iterable[Floats]
+) -> Iterator[tuple[Floats, Floats]]:
+    """Cut two streams of blocks at the same steps: (steps, words), (members, steps, words)."""
+    p = next(references)
+    for q in blocks:
+        while q.shape[1]:
+            while not len(p):
+                p = next(references)
+            steps = min(len(p), q.shape[1])
+            yield p[:steps], q[:, :steps]
+            p, q = p[steps:], q[:, steps:]

@@ -1,0 +1,61 @@
+"""Scores of word prediction, for any language model. A population gets a table by seed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cascade.data import Corpus, Text, with_boundary
+from cascade.data.corpus import normal_word
+from cascade.errors import CascadeError
+from cascade.prediction import LanguageModel, Score
+
+
+def entropy(model: LanguageModel, text: Text) -> Score:
+    """The mean over a text's words of the entropy of the model's prediction, in bits."""
+    nats = model._entropies(model._encode(text)).mean(axis=1, dtype=np.float64)
+    return model._score("entropy", nats / np.log(2))
+
+
+def class_accuracy(
+    model: LanguageModel, text: Text, *, classes: Mapping[str, str] | None = None
+) -> Score:
+    """The share of steps at which the likeliest word is of the same class as the next word.
+
+    `classes` maps words to classes; a word that it lacks is a class of its own. Without it, the
+    text must be a grammar's sample, and a word has each class that it has somewhere in that.
+    """
+    return model._score("class_accuracy", class_hits(model, text, classes).mean(axis=1))
+
+
+def class_hits(
+    model: LanguageModel, text: Text, classes: Mapping[str, str] | None = None
+) -> NDArray[np.bool_]:
+    """Whether each step's likeliest word is of the right class, (members, steps)."""
+    corpus = model._corpus(text)
+    encoded, size = model._encode(corpus), len(model.vocabulary)
+    ended = with_boundary(corpus, model.boundary)
+    if classes is not None:
+        wanted, members = _mapped_classes(model, ended, classes)
+    elif ended.classes is not None:
+        wanted = ended.classes.ids.astype(np.int64)
+        members = np.unique((wanted * size + encoded.tokens)[~encoded.unknown])
+    else:
+        raise CascadeError(
+            "this text does not know its words' classes; "
+            "sample it from a grammar, or pass classes={word: class}"
+        )
+    return np.isin(wanted * size + model._best_words(encoded), members)
+
+
+def _mapped_classes(
+    model: LanguageModel, corpus: Corpus, classes: Mapping[str, str]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each step's class, and class * vocabulary + word for each of the model's words."""
+    named = {" ".join(model.tokenizer(normal_word(w))): name for w, name in classes.items()}
+    numbers: dict[object, int] = {}
+    of_text, of_model = (
+        np.array([numbers.setdefault(named.get(w, (w,)), len(numbers)) for w in words], np.int64)
+        for words in (corpus.words, model.vocabulary)
+    )
+    return of_text[corpus.ids], of_model * len(of_model) + np.arange(len(of_model))

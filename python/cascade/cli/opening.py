@@ -1,0 +1,53 @@
+"""Opening the model or grammar that a command names."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cascade
+from cascade.errors import CascadeError
+
+if TYPE_CHECKING:
+    from cascade.prediction import LanguageModel
+
+_MAGIC = b"CASCADE\0"
+
+
+def open_model(name: str, part: str | None = None, encoding: str = "utf-8") -> Any:
+    """A saved model of any kind or a grammar, or the named part of a model."""
+    model = cascade.load(name) if _is_model_file(name, encoding) else open_grammar(name, encoding)
+    if part is None:
+        return model
+    if not hasattr(model, "part"):
+        raise CascadeError(f"{name} is a {type(model).__name__}, which has no part {part!r}")
+    return model.part(part)
+
+
+def open_grammar(name: str, encoding: str) -> LanguageModel:
+    return cascade.Grammar.load(name, encoding=encoding)
+
+
+def as_language_model(model: object, name: str) -> LanguageModel:
+    from cascade.prediction import LanguageModel
+
+    if not isinstance(model, LanguageModel):
+        raise CascadeError(
+            f"{name} is a {type(model).__name__}; sentences are scored by a grammar "
+            "or a model that predicts words"
+        )
+    return model
+
+
+def _is_model_file(name: str, encoding: str) -> bool:
+    """A damaged model file is one too, so that it gets the model reader's message."""
+    path = Path(name)
+    if path.suffix.lower() == ".cascade":
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+    # Gzipped and UTF-16 grammars hold NUL bytes too.
+    text = start.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff")) or encoding != "utf-8"
+    return start.startswith(_MAGIC) or (b"\0" in start and not text)

@@ -1,0 +1,37 @@
+"""`cascade score`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cascade.cli import options
+from cascade.cli.opening import as_language_model, open_model
+
+
+def score(
+    model: options.ModelOrGrammar,
+    text: Annotated[
+        str,
+        typer.Argument(
+            metavar="TEXT", help="One sentence a line, or a table of stimuli; - is standard input."
+        ),
+    ],
+    part: options.Part = None,
+    entropy: Annotated[
+        bool, typer.Option("--entropy", help="Add the entropy of each prediction, in bits.")
+    ] = False,
+    column: options.Column = None,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+    raw: options.Raw = False,
+) -> None:
+    """Print each word's surprisal, in bits, as CSV."""
+    from cascade.analysis.stimuli import scored_batches
+    from cascade.data.stimuli import Stimuli
+    from cascade.data.tables import write_frame
+
+    predictor = as_language_model(open_model(model, part, encoding), model)
+    stimuli = Stimuli(text, format=format, encoding=encoding, column=column, raw=raw)
+    for number, scores in enumerate(scored_batches(predictor, stimuli, entropy=entropy)):
+        write_frame(scores, sys.stdout, header=number == 0, raw=raw)

@@ -1,0 +1,144 @@
+"""Pairs of sentences of which one is grammatical, as BLiMP and Zorro publish them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, read_sentences
+from cascade.data.files import FilePath, TextFile
+from cascade.data.tables import Table, fold
+from cascade.errors import CascadeError
+
+BLIMP_FIELDS = ("sentence_good", "sentence_bad")
+_SUFFIXES = {"blimp": ".jsonl", "zorro": ".txt"}
+
+
+class MinimalPairs:
+    """Built from (grammatical, ungrammatical) sentences. `+` joins two sets.
+
+    Attributes:
+        good: A Corpus of the grammatical sentences.
+        bad: A Corpus of their ungrammatical partners.
+        phenomena: What each pair tests.
+        paradigms: The finer group, within its phenomenon, that each pair is in.
+    """
+
+    def __init__(
+        self, pairs: Iterable[tuple[Sentence, Sentence]], *, phenomenon: str = "all"
+    ) -> None:
+        good, bad = CorpusBuilder(), CorpusBuilder()
+        for number, pair in enumerate(pairs, start=1):
+            two = isinstance(pair, Sequence) and not isinstance(pair, str) and len(pair) == 2
+            if not (two and good.add(pair[0]) and bad.add(pair[1])):
+                raise CascadeError(f"pair {number}: found {pair!r:.80}, expected two sentences")
+        self.good, self.bad = good.finish(), bad.finish()
+        self.phenomena = self.paradigms = (phenomenon,) * len(good)
+
+    @classmethod
+    def _of(
+        cls, good: Corpus, bad: Corpus, phenomena: Iterable[str], paradigms: Iterable[str]
+    ) -> MinimalPairs:
+        pairs = cls.__new__(cls)
+        pairs.good, pairs.bad = good, bad
+        pairs.phenomena, pairs.paradigms = tuple(phenomena), tuple(paradigms)
+        return pairs
+
+    @classmethod
+    def load(
+        cls, path: FilePath, *, format: str = "blimp", encoding: str = "utf-8"
+    ) -> MinimalPairs:
+        """Read a "blimp" or "zorro" file, or a folder of their `.jsonl` or `.txt` files."""
+        if format not in _SUFFIXES:
+            raise CascadeError(f"found the format {format!r}; expected 'blimp' or 'zorro'")
+        if not Path(path).is_dir():
+            return read_minimal_pairs(TextFile(path, encoding), format)
+        suffix = _SUFFIXES[format]
+        files = [
+            file
+            for file in sorted(Path(path).iterdir())
+            if file.name.lower().removesuffix(".gz").endswith(suffix) and file.name[0] != "."
+        ]
+        if not files:
+            raise CascadeError(f"{path} is a folder with no {suffix} files of {format} pairs")
+        first, *rest = (cls.load(file, format=format, encoding=encoding) for file in files)
+        return sum(rest, first)
+
+    def __len__(self) -> int:
+        return len(self.good)
+
+    def __add__(self, other: MinimalPairs) -> MinimalPairs:
+        return self._of(
+            self.good + other.good,
+            self.bad + other.bad,
+            self.phenomena + other.phenomena,
+            self.paradigms + other.paradigms,
+        )
+
+    def __repr__(self) -> str:
+        return f"<MinimalPairs: {len(self):,}>"
+
+
+def read_minimal_pairs(file: TextFile, format: str) -> MinimalPairs:
+    stem = Path(file.name.removesuffix(".gz")).stem
+    return _read_zorro(file, stem) if format == "zorro" else _read_blimp(file, stem)
+
+
+def _read_zorro(file: TextFile, stem: str) -> MinimalPairs:
+    bad, good = halves = CorpusBuilder(file.name), CorpusBuilder(file.name)
+    for index, (number, words, _) in enumerate(read_sentences(file, None, None)):
+        halves[index % 2].add(words, number)
+    if len(bad) != len(good):
+        raise file.error(
+            number,
+            f"found {len(bad) + len(good)} sentences, an odd number; expected each "
+            "ungrammatical sentence to be followed by its grammatical partner",
+        )
+    phenomenon = stem.partition("-")[0]  # Zorro names its files phenomenon-paradigm.txt
+    count = len(good)
+    return MinimalPairs._of(good.finish(), bad.finish(), [phenomenon] * count, [stem] * count)
+
+
+_Records: TypeAlias = Iterator[tuple[int, Mapping[str, object]]]
+
+
+def _read_blimp(file: TextFile, stem: str) -> MinimalPairs:
+    good, bad = CorpusBuilder(file.name), CorpusBuilder(file.name)
+    phenomena, paradigms = [], []
+    for number, record in _blimp_records(file):
+        fields = {fold(name): value for name, value in record.items()}
+        for name, builder in zip(BLIMP_FIELDS, (good, bad), strict=True):
+            sentence = fields.get(name)
+            if not isinstance(sentence, str) or not builder.add(sentence, number):
+                raise file.error(number, f"found {sentence!r:.80} as {name}, expected a sentence")
+        phenomenon = fields.get("linguistics_term") or fields.get("phenomenon")
+        paradigm = fields.get("uid") or fields.get("paradigm")
+        phenomena.append(str(phenomenon or paradigm or stem).strip())
+        paradigms.append(str(paradigm or phenomenon or stem).strip())
+    if not good:
+        raise CascadeError(f"{file.name} has no minimal pairs")
+    return MinimalPairs._of(good.finish(), bad.finish(), phenomena, paradigms)
+
+
+def _blimp_records(file: TextFile) -> _Records:
+    if table := Table.find(file, BLIMP_FIELDS):
+        for name in BLIMP_FIELDS:
+            table.position(name)  # refuses a repeated column
+        yield from ((number, dict(zip(table.header, row, strict=True))) for number, row in table)
+        return
+    for number, line in file:
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line.strip())
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise file.error(
+                number,
+                f"found {line!r:.80}, expected one JSON object a line, "
+                f"with {' and '.join(BLIMP_FIELDS)}",
+            )
+        yield number, record
