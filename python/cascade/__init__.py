@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from cascade.errors import CascadeError as CascadeError
     from cascade.errors import CascadeWarning as CascadeWarning
     from cascade.errors import DivergedError as DivergedError
+    from cascade.grammar import Grammar as Grammar
+    from cascade.grammar import Tree as Tree
     from cascade.models.ngram import NGram as NGram
     from cascade.prediction import LanguageModel as LanguageModel
 
@@ -29,11 +31,13 @@ _HOMES = {
     "CascadeWarning": "errors",
     "Corpus": "data",
     "DivergedError": "errors",
+    "Grammar": "grammar",
     "LanguageModel": "prediction",
     "MinimalPairs": "data",
     "NGram": "models.ngram",
     "Pairs": "data",
     "Tokenizer": "data",
+    "Tree": "grammar",
     "Vocabulary": "data",
     "class_accuracy": "analysis.metrics",
     "divergence": "analysis.divergence",

@@ -19,6 +19,7 @@ from cascade.errors import CascadeError
 # The module cascade.cli.NAME holds the function NAME. Help lists them in this order.
 _COMMANDS: list[str] = [
     # one a line
+    "sample",
     "score",
     "evaluate",
 ]

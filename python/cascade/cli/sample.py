@@ -1,0 +1,44 @@
+"""`cascade sample`."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from cascade.cli.options import Encoding, Seed
+from cascade.errors import CascadeWarning
+
+
+def sample(
+    grammar: Annotated[
+        str, typer.Argument(metavar="GRAMMAR", help="A grammar file or a built-in grammar's name.")
+    ],
+    n: Annotated[int, typer.Option("-n", min=0, help="How many sentences.")] = 10,
+    seed: Seed = 0,
+    min_length: Annotated[int, typer.Option(min=0, help="The fewest words in a sentence.")] = 0,
+    max_length: Annotated[
+        int | None, typer.Option(min=0, help="The most words in a sentence.")
+    ] = None,
+    distinct: Annotated[bool, typer.Option("--distinct", help="No sentence twice.")] = False,
+    exclude: Annotated[
+        str | None, typer.Option(metavar="FILE", help="No sentence that is in this text file.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print sentences drawn from a grammar, one a line."""
+    from cascade.data import Corpus
+    from cascade.grammar import Grammar
+
+    corpus = Grammar.load(grammar, encoding=encoding).sample(
+        n,
+        seed=seed,
+        min_length=min_length,
+        max_length=max_length,
+        distinct=distinct,
+        exclude=None if exclude is None else Corpus.load(exclude, encoding=encoding),
+    )
+    if (corpus.offsets[1:] == corpus.offsets[:-1]).any():
+        message = "empty sentences are blank lines, which readers skip; --min-length 1 avoids them"
+        warnings.warn(message, CascadeWarning, stacklevel=1)
+    sys.stdout.writelines(" ".join(sentence) + "\n" for sentence in corpus)

@@ -1,0 +1,262 @@
+"""The public face of a grammar: reading, writing, sampling, editing and predicting."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import cached_property
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cascade.data import Corpus, Encoded, Text, Vocabulary
+from cascade.data.corpus import normal_word
+from cascade.data.files import FilePath, TextFile, atomic_write
+from cascade.errors import CascadeError, CascadeWarning
+from cascade.grammar import editing
+from cascade.grammar.advice import advice
+from cascade.grammar.chart import Chart
+from cascade.grammar.checks import checked
+from cascade.grammar.derivation import Deriver
+from cascade.grammar.equations import Reals
+from cascade.grammar.library import BUILT_IN, dcel_text
+from cascade.grammar.notation import Draft
+from cascade.grammar.rules import RuleSet
+from cascade.grammar.sampling import Request, Sampler
+from cascade.grammar.transitions import Transitions
+from cascade.grammar.tree import Tree
+from cascade.grammar.writing import write
+from cascade.prediction import Floats, LanguageModel
+
+_BLOCK = 1 << 20  # probabilities
+
+
+class Grammar(LanguageModel):
+    """A probabilistic context-free grammar, made by `load`, `parse` or `dcel`. It never changes.
+
+    `str(grammar)` is its notation, which `parse` reads back to an equal grammar.
+    """
+
+    def __init__(self, rules: RuleSet) -> None:
+        if not isinstance(rules, RuleSet):
+            raise CascadeError("make a grammar with Grammar.load(path) or Grammar.parse(text)")
+        self._rules = rules
+        self._equations = checked(rules)
+
+    @classmethod
+    def load(cls, source: FilePath, *, encoding: str = "utf-8") -> Grammar:
+        """Read a file, or a built-in grammar if `source` is a string that names one."""
+        if isinstance(source, str) and source in BUILT_IN:
+            return cls._read(TextFile(BUILT_IN[source]), source)
+        if source != "-" and not Path(source).exists():
+            close = get_close_matches(str(source).lower(), BUILT_IN, n=1)
+            raise CascadeError(
+                f"{source} is neither a file nor a built-in grammar ({', '.join(BUILT_IN)})"
+                + (f"; did you mean {close[0]}?" if close else "")
+            )
+        file = TextFile(source, encoding)
+        return cls._read(file, file.name)
+
+    @classmethod
+    def parse(cls, text: str) -> Grammar:
+        """Read NLTK's notation or the weighted `.gr` format from a string."""
+        if not isinstance(text, str):
+            raise CascadeError(f"found {text!r:.60}; expected a string. Grammar.load reads a file")
+        return cls._read(enumerate(re.split(r"\r\n?|\n", text), start=1), "the grammar")
+
+    @classmethod
+    def dcel(cls, *, variants: int = 25, levels: Mapping[int, float] | None = None) -> Grammar:
+        """Bodén's centre-embedded language with other sizes. The defaults give `load("dcel")`.
+
+        `levels` maps each level l, a string of 2l words, to its weight.
+        """
+        if levels is None:
+            paper = cls.load("dcel")._rules.by_left["S"]
+            levels = {level: rule.probability for level, rule in enumerate(paper, start=1)}
+        return cls._read(enumerate(dcel_text(variants, levels).split("\n"), start=1), "dcel")
+
+    @classmethod
+    def _read(cls, lines: Iterable[tuple[int, str]], source: str) -> Grammar:
+        draft = Draft(lines, source)
+        rules = draft.finish()
+        for message in advice(draft, rules):
+            warnings.warn(message, CascadeWarning, stacklevel=3)
+        return cls(rules)
+
+    def save(self, path: FilePath) -> None:
+        with atomic_write(path) as stream:
+            stream.write(str(self))
+
+    def __str__(self) -> str:
+        return write(self._rules)
+
+    def __repr__(self) -> str:
+        return f"<Grammar of {len(self._rules.rules):,} rules, {len(self.vocabulary):,} words>"
+
+    def __eq__(self, other: object) -> bool:
+        return self._rules == other._rules if isinstance(other, Grammar) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._rules)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (replace(self._rules),)  # without any cached tables
+
+    @property
+    def boundary(self) -> str | None:
+        """The word that ends each sentence: `</s>` unless `%boundary` says otherwise."""
+        return self._rules.boundary
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.word_classes)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The words in the order of the rules, and the boundary."""
+        return self._vocabulary
+
+    @property
+    def word_classes(self) -> dict[str, str]:
+        """Each word's class; for a word with several, that of its first rule."""
+        classes: dict[str, str] = {}
+        for rule in self._rules.rules:
+            for word in rule.words:
+                classes.setdefault(word, rule.class_of(word))
+        if self.boundary is not None:
+            classes.setdefault(self.boundary, self.boundary)
+        return classes
+
+    def with_boundary(self, boundary: str | None) -> Grammar:
+        """The same rules, with another word or none to end each sentence."""
+        word = None if boundary is None else normal_word(boundary)
+        return type(self)(replace(self._rules, boundary=word))
+
+    def without(self, *rules: str, under: str | None = None) -> Grammar:
+        """A grammar that lacks these rules (`"N -> cat | dog"`) or words (`"cat dog"`).
+
+        The other alternatives of the same nonterminal share their probability. `under` limits
+        the edit to a path of parents such as `"S > NP"`, where `NP[2]` is a rule's second NP.
+        """
+        return type(self)(editing.without(self._rules, rules, under))
+
+    def reweight(self, *rules: str, under: str | None = None) -> Grammar:
+        """A grammar in which these rules (`"NP -> N RC [0.5]"`) have these probabilities.
+
+        The alternatives that are not named keep their proportions. `under` is as in `without`.
+        """
+        return type(self)(editing.reweighted(self._rules, rules, under))
+
+    def sample(
+        self,
+        n: int,
+        *,
+        seed: int = 0,
+        min_length: int = 0,
+        max_length: int | None = None,
+        where: Callable[[Tree], object] | None = None,
+        distinct: bool = False,
+        exclude: Text | None = None,
+    ) -> Corpus:
+        """Draw `n` sentences, with each word's class in the result's `classes`.
+
+        Only sentences are kept whose number of words is within the bounds, whose tree passes
+        `where`, that are new if `distinct`, and that are not in `exclude`. If that turned any
+        away, the result is marked `filtered`.
+        """
+        request = Request(n, seed, min_length, max_length, where, distinct, exclude)
+        return Sampler(self._deriver, request).corpus()
+
+    def sample_trees(
+        self,
+        n: int,
+        *,
+        seed: int = 0,
+        min_length: int = 0,
+        max_length: int | None = None,
+        where: Callable[[Tree], object] | None = None,
+        distinct: bool = False,
+        exclude: Text | None = None,
+    ) -> list[Tree]:
+        """The trees of the sentences that `sample` draws with the same arguments."""
+        request = Request(n, seed, min_length, max_length, where, distinct, exclude)
+        return Sampler(self._deriver, request).trees()
+
+    @cached_property
+    def _deriver(self) -> Deriver:
+        return Deriver(self._equations)
+
+    @cached_property
+    def _transitions(self) -> Transitions:
+        return Transitions(self._equations, self.vocabulary)
+
+    @cached_property
+    def _chart(self) -> Chart:
+        return Chart(self._transitions)
+
+    @property
+    def _rules_words_out(self) -> bool:
+        return True
+
+    def next_word(self, prefix: str | Sequence[str] = "") -> dict[str, float]:
+        """A dict from each word to its exact probability after `prefix`, the likeliest first."""
+        probabilities: dict[str, float] = super().next_word(prefix)
+        if not any(probabilities.values()):
+            table = self.surprisal([prefix])
+            first = table[table["impossible"]].iloc[0]
+            raise CascadeError(
+                f"no sentence of {self._rules.source} begins so: word {first['position']}, "
+                f"{first['word']!r}, is impossible"
+            )
+        return probabilities
+
+    def _expectations(self, text: Encoded) -> Iterator[Reals]:
+        """For each step, the terminals' log probabilities; all -inf past an impossible word."""
+        tables = self._transitions
+        nothing = np.full(tables.symbols, -np.inf)
+        # After the boundary only the end is left, whether or not the rules wrote the boundary.
+        over = np.where(np.arange(tables.symbols) == tables.end, 0.0, nothing)
+        boundary = -1 if self.boundary is None else self.vocabulary.index(self.boundary)
+        for start, stop in pairwise(text.offsets.tolist()):
+            words = text.tokens[start:stop]
+            expectations = self._chart.expectations(tables.terminal_of[words].tolist())
+            expected, previous = nothing, -2
+            for word in words.tolist():
+                if previous == boundary:
+                    possible = max(expected[tables.end], expected[tables.terminal_of[boundary]])
+                    expected, expectations = over if possible > -np.inf else nothing, iter(())
+                else:
+                    expected = next(expectations, nothing)
+                previous = word
+                yield expected
+
+    def _blocks(self, text: Encoded, width: int) -> Iterator[Reals]:
+        """The same in blocks (steps, symbols), with the end counted towards the boundary."""
+        tables = self._transitions
+        steps = self._expectations(text)
+        while rows := list(islice(steps, max(1, _BLOCK // max(width, tables.symbols)))):
+            block = np.array(rows)
+            if self.boundary is not None:
+                closing = tables.terminal_of[self.vocabulary.index(self.boundary)]
+                block[:, closing] = np.logaddexp(block[:, closing], block[:, tables.end])
+            yield np.minimum(block, 0.0)  # rounding can leave a certain word just above one
+
+    def _distributions(self, text: Encoded) -> Iterator[Floats]:
+        tables = self._transitions
+        shares = np.exp(tables.share)
+        for block in self._blocks(text, len(self.vocabulary)):
+            yield (np.exp(block)[:, tables.terminal_of] * shares)[None]
+
+    def _log_probabilities(self, text: Encoded) -> Floats:
+        # Straight from the logs, so that a word below 1e-308 is not taken for an impossible one.
+        tables = self._transitions
+        logs, start = tables.share[text.tokens], 0
+        for block in self._blocks(text, 1):
+            steps = slice(start, start := start + len(block))
+            logs[steps] += block[np.arange(len(block)), tables.terminal_of[text.tokens[steps]]]
+        return logs[None]

@@ -1,0 +1,110 @@
+"""Splitting one line of a grammar into symbols, bars and probabilities."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from cascade.errors import CascadeError
+
+# Word processors turn -> into the dashes and arrows here; U+F0E0 is Word's own arrow.
+ARROW = re.compile("--?>|[–—]>|[→⟶\uf0e0]")
+_QUOTES = ("'‘’‚", '"“”„')
+_UNSIGNED = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+NUMBER = re.compile(rf"[-+]?{_UNSIGNED}(?:/{_UNSIGNED})?")
+_BRACKETS = re.compile(r"\[([^\[\]]*)\]")
+_BARE = re.compile(r"\[(?!\S)|[^\s|\[]+")
+_SPACE = re.compile(r"\s*")
+# A quote closes a word only where a token can end, so that 'don't' is one word.
+_CLOSERS = {
+    mark: re.compile(rf"[{marks}](?=[\s|\[#]|\\?$|(?<![{marks}].)[{''.join(_QUOTES)}][^\s|])")
+    for marks in _QUOTES
+    for mark in marks
+}
+
+
+class Token(NamedTuple):
+    kind: Literal["bare", "quoted", "bar", "probability", "backslash"]
+    text: str
+
+
+def tokens_of(text: str) -> Iterator[Token]:
+    """The tokens of a right side, up to any comment. The caller adds the place to an error."""
+    at = 0
+    while (at := _skip_space(text, at)) < len(text) and text[at] != "#":
+        if text[at] == "|":
+            yield Token("bar", "|")
+            at += 1
+        elif text[at] in _CLOSERS:
+            word, at = _quoted(text, at)
+            yield Token("quoted", word)
+        elif (brackets := _BRACKETS.match(text, at)) and _is_annotation(brackets[1]):
+            yield Token("probability", brackets[1].strip())
+            at = brackets.end()
+        elif bare := _BARE.match(text, at):
+            at = bare.end()
+            yield from _bare(bare[0], last=text[_skip_space(text, at) :][:1] in ("", "#"))
+        else:
+            _refuse_features(text[at:])
+            raise CascadeError(
+                f"found {text[at : at + 40]!r}; expected a probability such as [0.5]. "
+                "Put quotes round a word that has a bracket in it"
+            )
+
+
+def _skip_space(text: str, at: int) -> int:
+    space = _SPACE.match(text, at)
+    return space.end() if space else at
+
+
+def _is_annotation(inside: str) -> bool:
+    """Whether brackets hold a probability or features, and are not two words as in `[ S ]`."""
+    return not inside[:1].isspace() or "=" in inside or bool(NUMBER.fullmatch(inside.strip()))
+
+
+def _bare(text: str, *, last: bool) -> Iterator[Token]:
+    if ARROW.search(text):
+        raise CascadeError(
+            f"found a second arrow, in {text!r:.40}; expected one rule a line. "
+            "Put quotes round a word that has an arrow in it"
+        )
+    continued = last and text.endswith("\\")
+    if name := text[:-1] if continued else text:
+        yield Token("bare", name)
+    if continued:
+        yield Token("backslash", "\\")
+
+
+def _quoted(text: str, at: int) -> tuple[str, int]:
+    closer = _CLOSERS[text[at]].search(text, at + 1)
+    word = text[at + 1 : closer.start()] if closer else ""
+    marks = next(marks for marks in _QUOTES if text[at] in marks)
+    if not closer or re.search(rf"\s[|{marks}]|\|[\s{marks}]", word):
+        raise CascadeError(
+            f"the quote in {text[at : at + 40]!r} is not closed. To begin a word with a quote, "
+            'put the other kind round it, as in "\'s"'
+        )
+    return word, closer.end()
+
+
+def _refuse_features(text: str) -> None:
+    if re.match(r"\[\s*(?:[^\[\]]*=|[-+?][^\W\d])", text):
+        raise CascadeError(
+            f"found the features {text[:40]}; feature grammars are not supported. "
+            "Write a nonterminal for each value, such as NP_sing and NP_plur"
+        )
+
+
+def number_of(text: str) -> float:
+    """A probability or weight: 0.25, 1e-05, 1/4, or 0,25 with a decimal comma."""
+    if not NUMBER.fullmatch(text):
+        _refuse_features(f"[{text}]")
+        raise CascadeError(f"found [{text:.40}]; expected a number such as [0.25] or [1/4]")
+    if re.search(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)", text):
+        raise CascadeError(f"the comma in {text} may mark decimals or thousands; leave it out")
+    above, _, below = text.replace(",", ".").partition("/")
+    divisor = float(below or 1)
+    value = float(above) / divisor if divisor else math.inf
+    if not 0 <= value < math.inf:
+        raise CascadeError(f"found the weight {text:.40}; expected a finite number, 0 or more")
+    return abs(value)  # not -0.0
