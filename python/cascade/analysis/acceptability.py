@@ -95,7 +95,8 @@ def _warn_of_tokenizer(model: LanguageModel, corpus: Corpus) -> None:
     needless = [
         word
         for word in model.tokenizer.apply(corpus).words
-        if word not in model.vocabulary and max(tolerant(word), key=len) in model.vocabulary
+        if model.vocabulary._lookup([word]) == [-1]
+        and max(tolerant(word), key=len) in model.vocabulary
     ]
     if needless:
         warnings.warn(

@@ -241,7 +241,7 @@ def sentence_table(file: TextFile, column: str | None, *, raw: bool = False) -> 
     if column is not None:
         return Table.require(file, [column], raw=raw)
     table = Table.recognise(file, [SENTENCE_COLUMN], raw=raw)
-    if table is None and separator_of(file.name):
+    if table is None and separator_of(file.name) and file.first:
         raise CascadeError(
             f"{file.name} has no column named {SENTENCE_COLUMN!r}; found {file.first!r:.100}. "
             "Name the column with --column (column= in Python), or say what the file is with "

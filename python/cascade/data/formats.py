@@ -21,9 +21,7 @@ def format_of(file: TextFile, format: str | None = None, column: str | None = No
         raise CascadeError(f"--column names a column of sentences, but the format is {format}")
     if format is not None or column is not None:
         return str(format or "text")
-    json = file.first.startswith(("{", "[")) and f'"{BLIMP_FIELDS[0]}"' in "".join(
-        line for _, line in file.head
-    )
+    json = any(f'"{BLIMP_FIELDS[0]}":' in line for _, line in file.head)
     if json or Table.recognise(file, BLIMP_FIELDS):
         return "blimp"
     if any(Table.recognise(file, names) for names in HEADERS):

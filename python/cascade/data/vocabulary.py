@@ -77,8 +77,12 @@ class Vocabulary(Sequence[str]):
         return self._ids[word]
 
     def _lookup(self, words: Iterable[str]) -> list[int]:
-        """Each word's id, or -1."""
-        return [self._ids.get(word, -1) for word in words]
+        """Each word's id, or -1. Word processors curl apostrophes, so either kind will do."""
+        find = self._ids.get
+        return [
+            find(word, find(word.replace("’", "'"), find(word.replace("'", "’"), -1)))
+            for word in words
+        ]
 
     def __contains__(self, word: object) -> bool:
         return word in self._ids

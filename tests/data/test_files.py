@@ -1,0 +1,63 @@
+import gzip
+
+import pytest
+
+from cascade import CascadeError
+from cascade.data import files
+from cascade.data.files import atomic_write, check_writable, read_lines
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_refused_with_the_option_that_reads_it(write, encoding):
+    text = "tea\ncake" if encoding == "utf-16-le" else "tea\ncafé"
+    path = write(text.encode(encoding))
+    with pytest.raises(CascadeError, match=f"--encoding {encoding}( |$)"):
+        list(read_lines(path))
+    assert list(read_lines(path, encoding)) == text.split()
+
+
+def test_the_line_of_a_bad_byte_is_named_far_into_a_file(write):
+    with pytest.raises(CascadeError, match="line 9001: found the byte 0xe9"):
+        list(read_lines(write(b"some words\n" * 9000 + b"caf\xe9\nmore\n")))
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex"])
+def test_an_unknown_encoding_is_named(write, name):
+    with pytest.raises(CascadeError, match=f"unknown encoding '{name}'"):
+        list(read_lines(write("a"), name))
+
+
+def test_a_truncated_gzip_file_is_refused(write):
+    with pytest.raises(CascadeError, match="damaged gzip"):
+        list(read_lines(write(gzip.compress(b"a b c\n" * 100)[:-10])))
+
+
+def test_a_line_past_the_limit_is_refused(write, monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE_LENGTH", 5)
+    with pytest.raises(CascadeError, match="line 2: longer than the limit of 5"):
+        list(read_lines(write("12345\n123456\n")))
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
+    path = write("old")
+    with pytest.raises(OSError, match="full"), atomic_write(path) as stream:
+        stream.write("new")
+        raise OSError("full")
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_writing_keeps_a_link_and_the_files_mode(write, tmp_path):
+    path, link = write("old"), tmp_path / "link"
+    path.chmod(0o600)
+    link.symlink_to(path)
+    with atomic_write(link) as stream:
+        stream.write("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_an_unwritable_path_is_refused_with_the_cause(tmp_path):
+    with pytest.raises(CascadeError, match="is a folder"):
+        check_writable(tmp_path)
+    with pytest.raises(CascadeError, match="does not exist"):
+        check_writable(tmp_path / "missing" / "file")
