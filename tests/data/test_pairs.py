@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from cascade import CascadeError, CascadeWarning, Pairs
+from cascade import CascadeError, CascadeWarning, Grammar, Pairs
 from cascade.data import read_data
 
 EXPECTED = [(["a", "é"], "rev", ["é", "a"]), (["NA", "#"], "copy", ["NA", "#"])]
@@ -98,7 +98,13 @@ def test_withheld_pairs_become_a_named_test_set():
     assert pairs == Pairs([("a", "copy", "a"), ("a", "rev", "a"), ("b c", "copy", "b c")])
     assert pairs.labels["length"].tolist() == ["1", "1", "2"]
     assert pairs.withheld == {"long": Pairs([("b c", "rev", "c b")])}
-    assert list(pairs.withheld["long"].sources.classes) == [["N", "S"]]
+    assert list(pairs.withheld["long"].sources.classes) == [["N", "c"]]
+
+
+def test_sources_have_the_classes_of_the_grammars_own_sample():
+    grammar = Grammar.load("questions")
+    pairs = Pairs.from_trees(grammar.sample_trees(30, seed=1), {"copy": lambda tree: tree})
+    assert pairs.sources.classes == grammar.sample(30, seed=1).classes
 
 
 def test_a_rule_that_withholds_nothing_is_warned_of():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cascade import CascadeError
+from cascade import CascadeError, CascadeWarning
 from cascade.data.tables import escape, read_frame, unescape, write_frame
 
 
@@ -44,6 +44,11 @@ def test_awkward_words_survive_a_round_trip(write, awkward):
 )
 def test_the_header_fixes_the_separator_and_ends_the_title(write, text):
     assert read_frame(write(text), ["A", "B"]).to_dict("list") == {"a": ["1"], "b": ["x, y"]}
+
+
+def test_a_title_as_wide_as_the_table_is_warned_of(write):
+    with pytest.warns(CascadeWarning, match="line 1: 'kind,text' is skipped as a title"):
+        read_frame(write("kind,text\nsentence,a b\nword,c\n"), ["sentence"])
 
 
 def test_a_quotation_mark_is_a_word_in_a_tab_separated_file(write):

@@ -56,7 +56,8 @@ class Reference:
         if model.boundary != self._reference.boundary:
             raise CascadeError(
                 f"the reference ends sentences with {self._reference.boundary!r} and the model "
-                f"with {model.boundary!r}; give both the same boundary to compare them"
+                f"with {model.boundary!r}; to compare them, build the model with "
+                f"boundary={self._reference.boundary!r} (--boundary on the command line)"
             )
         steps = len(self._text.tokens)
         if steps * len(model.vocabulary) <= _MOST_HELD:

@@ -28,7 +28,7 @@ def evaluate(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Print the perplexity of a text, or the accuracy on minimal pairs."""
+    """Print perplexity, or accuracy on minimal pairs."""
     from cascade.analysis.evaluation import summarise_minimal_pairs, summarise_text
     from cascade.data import Corpus, MinimalPairs, read_data
 

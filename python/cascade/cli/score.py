@@ -34,4 +34,5 @@ def score(
     predictor = as_language_model(open_model(model, part, encoding), model)
     stimuli = Stimuli(text, format=format, encoding=encoding, column=column, raw=raw)
     for number, scores in enumerate(scored_batches(predictor, stimuli, entropy=entropy)):
-        write_frame(scores, sys.stdout, header=number == 0, raw=raw)
+        # Further digits are rounding error: 1.0000000000000002 for a word with half a chance.
+        write_frame(scores.round(10), sys.stdout, header=number == 0, raw=raw)

@@ -158,5 +158,9 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
+    except OSError as error:
+        if error.errno and not error.filename:  # a full disk does not say which file
+            error.filename = str(target)
+        raise
     finally:
         temporary.unlink(missing_ok=True)

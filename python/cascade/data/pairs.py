@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, normal_word
+from cascade.data.corpus import Corpus, CorpusBuilder, Sentence
 from cascade.data.files import FilePath, TextFile, atomic_write
 from cascade.data.pair_files import read_pair_rows
 from cascade.data.tables import fold, separator_of, write_rows
@@ -115,14 +115,14 @@ class Pairs(Sequence[Pair]):
         for tree in trees:
             if not hasattr(tree, "leaves"):
                 raise CascadeError(f"found {tree!r:.80}; expected a tree, as a grammar samples")
-            source, parents = list(tree.leaves()), _parents(tree)
+            source, word_classes = list(tree.leaves()), _classes(tree)
             for cue, transform in transformations.items():
                 if (target := transform(tree)) is None:
                     continue
                 pairs.append(
                     (source, cue, target.leaves() if hasattr(target, "leaves") else target)
                 )
-                classes.add(parents)
+                classes.add(word_classes)
                 verdicts.append([bool(rule(tree, cue)) for rule in rules.values()])
                 for name, label in labels.items():
                     values[name].append(label(tree))
@@ -184,16 +184,18 @@ class Pairs(Sequence[Pair]):
         return self.sources, self.cues, self.targets
 
 
-def _parents(tree: TreeLike) -> list[str]:
-    """The label above each word, found without recursion, because trees can be deep."""
+def _classes(tree: TreeLike) -> list[str]:
+    """Each word's class, as in a grammar's sample: its parent if it is an only child, or itself."""
     found = []
-    stack: list[tuple[TreeLike | str, str]] = [(tree, "")]
+    stack: list[TreeLike | str] = [tree]  # no recursion, because trees can be deep
     while stack:
-        node, parent = stack.pop()
+        node = stack.pop()
         if isinstance(node, str):
-            found.append(parent)
+            found.append(node)
+        elif len(node.children) == 1 and isinstance(node.children[0], str):
+            found.append(node.label)
         else:
-            stack.extend((child, normal_word(node.label)) for child in reversed(node.children))
+            stack.extend(reversed(node.children))
     return found
 
 

@@ -10,12 +10,13 @@ from __future__ import annotations
 import csv
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
 from cascade.data.files import FilePath, TextFile
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, CascadeWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -154,7 +155,21 @@ class Table:
             )
         return found[0]
 
+    def _warn_of_rows_in_the_title(self) -> None:
+        """A row of data that happens to hold a column's name would otherwise pass for a header."""
+        for number, line in self.file.head[: self.header_line - 1]:
+            filled = sum(bool(cell.strip()) for cell in split_line(line, self.separator))
+            if filled >= max(2, len(self.header)):
+                warnings.warn(
+                    f"{self.file.name}, line {number}: {line!r:.80} is skipped as a title, "
+                    f"because line {self.header_line} is taken for the header",
+                    CascadeWarning,
+                    stacklevel=3,
+                )
+                return
+
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        self._warn_of_rows_in_the_title()
         width = len(self.header)
         rows = read_rows(self.file, self.separator, after=self.header_line, raw=self.raw)
         for number, cells in rows:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cascade.data import BOUNDARY, Encoded, Text, Tokenizer, Vocabulary, encode
 from cascade.data.corpus import normal_word
-from cascade.data.ragged import CHUNK, chunks, rows_and_positions
+from cascade.data.ragged import chunks, offsets_of, rows_and_positions
 from cascade.errors import CascadeError
 from cascade.limits import MAX_NGRAM_ORDER, require_memory
 from cascade.prediction import Floats, LanguageModel
@@ -147,13 +147,13 @@ class NGram(LanguageModel):
     def _log_probabilities(self, text: Encoded) -> Floats:
         size, positions = len(self.vocabulary), rows_and_positions(text.offsets)[1]
         probabilities = np.full(len(text.tokens), 1 / size)
-        for block in chunks(len(text.tokens), CHUNK):
+        for block in chunks(len(text.tokens)):
             p, tokens = probabilities[block], text.tokens[block]
             for level, rows, context in self._matches(text, positions, block):
                 gram, seen = _find(level.grams, context * size + tokens[rows])
                 p[rows] = seen * level.shares[gram] + level.rest[context] * p[rows]
         with np.errstate(divide="ignore"):
-            return np.log(probabilities).reshape(1, -1)
+            return np.asarray(np.log(probabilities[None]))
 
     def _distributions(self, text: Encoded) -> Iterator[Floats]:
         size, positions = len(self.vocabulary), rows_and_positions(text.offsets)[1]
@@ -164,7 +164,7 @@ class NGram(LanguageModel):
             weight, sparse = np.ones(block.stop - block.start), []
             for level, rows, context in list(self._matches(text, positions, block))[:0:-1]:
                 first, last = np.searchsorted(level.grams, [context * size, (context + 1) * size])
-                owner, place = rows_and_positions(np.append(0, np.cumsum(last - first)))
+                owner, place = rows_and_positions(offsets_of(last - first))
                 gram, row = first[owner] + place, rows[owner]
                 sparse.append((row, level.grams[gram] % size, weight[row] * level.shares[gram]))
                 weight[rows] *= level.rest[context]
