@@ -21,6 +21,7 @@ from cascade.data import (
     with_boundary,
 )
 from cascade.data.ragged import rows_and_positions
+from cascade.limits import require_memory
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 Floats: TypeAlias = NDArray[np.floating[Any]]
 # One model's score is a float and a population's is a table; only the caller knows which it has.
 Score: TypeAlias = Any
+
+_BYTES_A_ROW = 100  # up to seven columns, and pandas's copy of them
 
 
 class LanguageModel(ABC):
@@ -56,6 +59,10 @@ class LanguageModel(ABC):
     def _seeds(self) -> Sequence[int] | None:
         """A population's seeds, one a member. Any other model is a single member."""
         return None
+
+    @property
+    def _member_count(self) -> int:
+        return 1 if self._seeds is None else len(self._seeds)
 
     @property
     def _rules_words_out(self) -> bool:
@@ -101,6 +108,8 @@ class LanguageModel(ABC):
         """
         corpus = self._corpus(text)
         encoded = encode(corpus, self.vocabulary, self.boundary)
+        rows = len(encoded.tokens) * self._member_count
+        require_memory(rows * _BYTES_A_ROW, f"a table of {rows:,} surprisals")
         ended = with_boundary(corpus, self.boundary)
         sentences, positions = rows_and_positions(encoded.offsets)
         labels = {

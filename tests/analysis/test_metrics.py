@@ -114,6 +114,17 @@ def test_minimal_pairs_count_ties_as_wrong_and_count_unknown_words():
     assert cascade.minimal_pair_accuracy(model, pairs, by=None).ties.tolist() == [2]
 
 
+def test_a_carried_context_does_not_leak_between_minimal_pairs():
+    class Tiring(Fixed):
+        _carries_context = True
+
+        def _log_probabilities(self, text):
+            return -np.arange(len(text.tokens), dtype=float)[None]
+
+    pairs = MinimalPairs([("a a", "a"), ("a", "a")])
+    assert cascade.minimal_pair_accuracy(Tiring("a", [1.0]), pairs).ties.tolist() == [1]
+
+
 def test_each_member_judges_minimal_pairs_for_itself():
     summaries = summarise_minimal_pairs(POPULATION, MinimalPairs([("a", "b")]))
     assert [(s["seed"], s["phenomena"]["all"]["accuracy"]) for s in summaries] == [(7, 1), (9, 0)]

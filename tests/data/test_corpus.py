@@ -2,6 +2,7 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cascade import CascadeError, CascadeWarning, Corpus, Vocabulary
@@ -52,6 +53,8 @@ def test_it_is_a_sequence_whose_parts_keep_their_classes():
 def test_a_string_is_a_sentence_and_a_path_is_a_file(write):
     assert list(as_corpus("a b")) == [["a", "b"]]
     assert list(as_corpus(write("a\nb"))) == [["a"], ["b"]]
+    with pytest.warns(CascadeWarning, match="for the file, use Corpus.load"):
+        as_corpus("data/corpus.txt")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,7 @@ def test_a_string_is_a_sentence_and_a_path_is_a_file(write):
     [
         (lambda: Corpus("corpus.txt"), "Corpus.load reads a file"),
         (lambda: Corpus([["new york"]]), "'new york'; expected a string with no white space"),
+        (lambda: Corpus(pd.DataFrame({"sentence": ["a"]})), "expected one column"),
         (lambda: Corpus([[1, 2]]), "found the word 1"),
         (lambda: Corpus(["a", None]), "sentence 2 is None"),
         (lambda: Corpus.from_ids("ab", [2], [0, 1]), "expected 0 to 1"),

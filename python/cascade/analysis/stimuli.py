@@ -41,10 +41,9 @@ def scored_batches(
     model: LanguageModel, stimuli: Stimuli, *, entropy: bool = False
 ) -> Iterator[pd.DataFrame]:
     """Consecutive parts of the table, of bounded size unless the model carries its context."""
-    members = 1 if model._seeds is None else len(model._seeds)
     before = 0
     for corpus, others in stimuli.batches(
-        math.inf if model._carries_context else _BATCH_ROWS / members
+        math.inf if model._carries_context else _BATCH_ROWS / model._member_count
     ):
         scores = model.surprisal(corpus, entropy=entropy)
         cells = np.array(others, object)[scores["sentence"].to_numpy() - 1]

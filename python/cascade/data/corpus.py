@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 import warnings
 from array import array
@@ -25,6 +26,7 @@ Sentence: TypeAlias = str | Sequence[str]
 Rows: TypeAlias = Iterator[tuple[int, list[str], list[str]]]
 
 SENTENCE_COLUMN = "sentence"
+_FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|gz)")
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,10 @@ class Corpus(Sequence[list[str]]):
         if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
             raise CascadeError(
                 f"found {sentences!r:.80}, expected a list of sentences; Corpus.load reads a file"
+            )
+        if hasattr(sentences, "columns"):  # iterating a data frame gives its columns' names
+            raise CascadeError(
+                'found a table, expected one column of it, such as table["sentence"]'
             )
         if not isinstance(sentences, Corpus):
             builder = CorpusBuilder()
@@ -289,4 +295,10 @@ def as_corpus(text: Text) -> Corpus:
         return text
     if isinstance(text, os.PathLike):
         return Corpus.load(text)
+    if isinstance(text, str) and _FILE_NAME.fullmatch(text):
+        warnings.warn(
+            f"{text!r} is read as a sentence of one word; for the file, use Corpus.load({text!r})",
+            CascadeWarning,
+            stacklevel=4,
+        )
     return Corpus([text] if isinstance(text, str) else text)
