@@ -53,16 +53,18 @@ def _misspelt(draft: Draft) -> Iterator[tuple[int, str]]:
                 words.setdefault(token.text, each)
     folded = {name.casefold(): name for name in draft.lefts}
     comparisons = 0
+    quotes_are_usual = quoted > len(words)
     for word, each in words.items():
-        quotes_are_usual = quoted > len(words)
-        if len(each.right) == 1 and each.left not in phrasal and not quotes_are_usual:
-            continue  # an entry in a list of words
+        listed = len(each.right) == 1 and each.left not in phrasal and not quotes_are_usual
+        if listed and not word[0].isupper():
+            continue
         close = [folded[word.casefold()]] if len(word) > 1 and word.casefold() in folded else []
         if not close and (comparisons := comparisons + len(folded)) < _MOST_COMPARISONS:
             close = get_close_matches(word[:40], draft.lefts, n=1, cutoff=0.75)
         if close == [each.left] and len(each.right) == 1:
             continue  # Noun -> noun
-        if close or (word[0].isupper() and (quotes_are_usual or word[1:].isupper())):
+        looks_like_one = word[0].isupper() and (quotes_are_usual or word[1:].isupper())
+        if close or (looks_like_one and not listed):
             guess = f"did you mean {close[0]}?" if close else "is a rule missing?"
             yield (
                 each.line,

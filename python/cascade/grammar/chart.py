@@ -15,6 +15,7 @@ import numpy as np
 
 from cascade.grammar.equations import Reals
 from cascade.grammar.transitions import Indices, Links, Transitions, totals
+from cascade.limits import require_memory
 
 _CACHE_BYTES = 64_000_000
 _COLUMN_OVERHEAD = 1_500  # bytes of Python objects
@@ -51,6 +52,8 @@ class Chart:
 
     def expectations(self, terminals: Sequence[int]) -> Iterator[Reals]:
         """Before each terminal, `Column.expected`. It stops after an impossible one."""
+        size = len(terminals) * (_COLUMN_OVERHEAD + self._first.expected.nbytes)
+        require_memory(size, f"parsing a sentence of {len(terminals):,} words")
         columns = [self._first]
         for position, terminal in enumerate(terminals, start=1):
             last = columns[-1]

@@ -16,8 +16,15 @@ from typing import NamedTuple
 
 from cascade.errors import CascadeError
 from cascade.grammar.notation import Alternative, Draft, probabilities
-from cascade.grammar.rules import Rule, RuleSet, Symbol, group, label_of, reachable
-from cascade.grammar.rules import shortest_lengths as productive
+from cascade.grammar.rules import (
+    Rule,
+    RuleSet,
+    Symbol,
+    group,
+    label_of,
+    reachable,
+    shortest_lengths,
+)
 from cascade.grammar.tokens import ARROW, Token
 from cascade.grammar.writing import write_symbols
 from cascade.limits import MAX_NONTERMINALS, MAX_RULES, require_at_most
@@ -41,7 +48,7 @@ def _require_nonterminal(grammar: RuleSet, name: str) -> None:
 
 def _path(grammar: RuleSet, under: str) -> list[_Step]:
     steps = []
-    for text in unicodedata.normalize("NFC", under).split(">"):
+    for text in unicodedata.normalize("NFC", str(under)).split(">"):
         if not (step := re.fullmatch(r"\s*([^\s\[]+)\s*(?:\[([1-9]\d?)\]\s*)?", text)):
             raise CascadeError(f"found under={under!r:.60}; expected a path such as 'S > NP[1]'")
         _require_nonterminal(grammar, step[1])
@@ -88,12 +95,12 @@ def _copy_along(grammar: RuleSet, path: list[_Step], targets: set[str]) -> tuple
                 right.append(Symbol(name, is_word))
             rules.append(replace(rule, left=names[left, above], right=tuple(right)))
         require_at_most(len(rules), MAX_RULES, "rules after the edit")
-    used = set(reachable(group(rules), grammar.start)) & {names[key] for key in names}
-    children = {names[key] for key in names if whole + 1 in key[1]} & used
-    lasts = {names[key] for key in names if whole in key[1] and key[0] in targets} & used
-    # The rules of a path's last node are meant too, unless it has children of its own kind.
-    kinds = set(map(label_of, children))
-    under = children | {name for name in lasts if label_of(name) not in kinds}
+    # A path that ends in a target's own name means that node, not its children of the same name.
+    under = {
+        copied
+        for (name, steps), copied in names.items()
+        if name in targets and (whole if _is(name, path[-1].name) else whole + 1) in steps
+    }.intersection(reachable(group(rules), grammar.start))
     return replace(grammar, rules=tuple(rules)), under
 
 
@@ -196,7 +203,7 @@ def _weights(
 
 def _pruned(grammar: RuleSet, rules: list[Rule], idle: set[str]) -> RuleSet:
     """Drop what the edit left without an end or without a use; siblings take up the slack."""
-    alive = productive([rule for rule in rules if rule.probability > 0])
+    alive = shortest_lengths([rule for rule in rules if rule.probability > 0])
     if grammar.start not in alive:
         raise CascadeError(f"{grammar.source} has no sentence left after the edit")
     groups = group(

@@ -182,7 +182,7 @@ class Sampler:
         reasons = " and ".join(f"{count:,} {reason}" for reason, count in misses.most_common())
         remedy = "Ask for less, or reweight the grammar towards what you want"
         if misses.most_common(1)[0][0] == _LENGTH:
-            remedy = "Rare lengths are drawn directly if the upper bound is modest"
+            remedy = "Give a modest upper bound on the length, and rare lengths are drawn directly"
         return CascadeError(
             f"{self._source}: found only {found:,} of {self._request.n:,} sentences; "
             f"of the next {misses.total():,} drawn, {reasons}. {remedy}"

@@ -43,7 +43,8 @@ def tokens_of(text: str) -> Iterator[Token]:
             at = brackets.end()
         elif bare := _BARE.match(text, at):
             at = bare.end()
-            yield from _bare(bare[0], last=text[_skip_space(text, at) :][:1] in ("", "#"))
+            following = _skip_space(text, at)
+            yield from _bare(bare[0], last=text[following : following + 1] in ("", "#"))
         else:
             _refuse_features(text[at:])
             raise CascadeError(
@@ -88,7 +89,7 @@ def _quoted(text: str, at: int) -> tuple[str, int]:
 
 
 def _refuse_features(text: str) -> None:
-    if re.match(r"\[\s*(?:[^\[\]]*=|[-+?][^\W\d])", text):
+    if re.match(r"\[(?:[^\[\]]*=|\s*[-+?][^\W\d])", text):
         raise CascadeError(
             f"found the features {text[:40]}; feature grammars are not supported. "
             "Write a nonterminal for each value, such as NP_sing and NP_plur"
