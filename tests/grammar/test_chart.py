@@ -7,7 +7,7 @@ import pytest
 
 import cascade
 from cascade import CascadeError, Grammar
-from cascade.grammar import chart
+from cascade.grammar import chart, links
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -30,6 +30,15 @@ def test_distributions_sum_to_one_and_agree_with_surprisal(seed, boundary, rando
         following = grammar.next_word(sentence[:position])
         assert sum(following.values()) == pytest.approx(1, abs=1e-10)
         assert following[word] == pytest.approx(2 ** -bits[position], rel=1e-10)
+
+
+def test_large_tables_are_followed_to_the_same_result(random_grammar, monkeypatch, probability):
+    monkeypatch.setattr(links, "_FEW_LINKS", 0)
+    case = random_grammar(0)
+    for sentence in case.grammar.sample(5, min_length=4, max_length=9):
+        assert probability(case.grammar, sentence) == pytest.approx(
+            case.total(sentence), rel=1e-9, abs=0
+        )
 
 
 def test_left_recursion_is_geometric():

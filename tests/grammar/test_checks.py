@@ -10,6 +10,8 @@ DOUBLING = "\n".join(f"N{i} -> N{i + 1} N{i + 1}" for i in range(60)) + "\nN60 -
     ("text", "message"),
     [
         ("S -> a\nT -> b", "line 2: T is unreachable from S"),
+        ("S -> a\nT -> S b", "line 2: T is unreachable from S"),
+        ("S -> a\nROOT -> S b", "%start ROOT"),
         ("S -> Noun Verbb | Verb\nNoun -> a\nVerb -> b", "line 1: Verbb has no.*mean Verb"),
         ("S -> NP | np b\nNP -> a", "np has no rules.*did you mean NP"),
         ("S -> A Noun\nA -> Nuon\nNoun -> a", "line 2: Nuon has no rules.*mean Noun"),

@@ -23,11 +23,12 @@ def _unused(draft: Draft, grammar: RuleSet) -> Iterator[tuple[int, str]]:
     used = set(reachable(grammar.by_left, start))
     if "start" not in draft.directives and start == draft.alternatives[0].left:
         above = ancestors(grammar.rules, [Symbol(start, False)])
-        usual = () if start in ("S", "ROOT") else ("ROOT", "S")
         unused = [name for name in draft.lefts if name not in used]
         children = {name for rule in grammar.rules for name in rule.nonterminals}
         unused.sort(key=children.__contains__)
-        if better := next((n for n in (*usual, *unused) if Symbol(n, False) in above), None):
+        ranked = ["ROOT", "S", *unused]
+        rivals = ranked[: ranked.index(start)] if start in ranked else ranked
+        if better := next((name for name in rivals if Symbol(name, False) in above), None):
             yield (
                 draft.lefts[start],
                 f"the first rule makes {start} the start symbol, but {better} looks like the "

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cascade.grammar.equations import Reals
-from cascade.grammar.transitions import Indices, Links, Transitions, totals
+from cascade.grammar.links import Indices, Links, merged, totals
+from cascade.grammar.transitions import Transitions
 from cascade.limits import require_memory
 
 _CACHE_BYTES = 64_000_000
@@ -100,8 +101,8 @@ class Chart:
             items = np.concatenate([items[~now], advanced])
             forward = np.concatenate([forward[~now], weights])
             if len(items) > 512:
-                items, forward = _merged(items, forward)
-        items, forward = _merged(np.concatenate(waiting_items), np.concatenate(waiting_forward))
+                items, forward = merged(items, forward)
+        items, forward = merged(np.concatenate(waiting_items), np.concatenate(waiting_forward))
         states = items % tables.states
         awaited = totals(tables.awaited[states], forward, tables.symbols)
         return self._predict(columns, awaited, self._moves(items, states, forward))
@@ -114,15 +115,9 @@ class Chart:
 
     def _moves(self, items: Indices, states: Indices, forward: Reals) -> Links:
         tables = self._tables
-        first = tables.first_move[states]
-        counts = tables.first_move[states + 1] - first
-        each = np.repeat(np.arange(len(items)), counts)
-        move = np.arange(len(each)) + (first + counts - np.cumsum(counts))[each]
-        return Links(
-            tables.awaited[states][each],
-            (items - states)[each] + tables.moves.targets[move],
-            forward[each] + tables.moves.weights[move],
-        )
+        each, targets, weights = tables.moves.leaving(states)
+        origins = (items - states)[each]
+        return Links(tables.awaited[states[each]], origins + targets, forward[each] + weights)
 
     def _predict(self, columns: list[Column], awaited: Reals, moves: Links) -> Column:
         tables = self._tables
@@ -158,25 +153,13 @@ class Chart:
                 )
         if not parts:
             return moves
-        keys, weights = _merged(*map(np.concatenate, zip(*parts, strict=True)))
+        keys, weights = merged(*map(np.concatenate, zip(*parts, strict=True)))
         items, symbols = np.divmod(keys, tables.symbols)
         return moves.where(kept).joined(Links(symbols, items, weights))
 
     def _effect(self, origin: Column, parent: int) -> tuple[Indices, Reals]:
         if parent not in origin.effects:
-            origin.effects[parent] = _merged(
+            origin.effects[parent] = merged(
                 *self._complete(origin, np.array([parent]), np.zeros(1))
             )
         return origin.effects[parent]
-
-
-def _merged(keys: Indices, weights: Reals) -> tuple[Indices, Reals]:
-    """Each key once, with the log of the sum of its weights."""
-    if len(keys) < 2:
-        return keys, weights
-    order = keys.argsort(kind="stable")
-    keys = keys[order]
-    new = np.ones(len(keys), np.bool_)
-    np.not_equal(keys[1:], keys[:-1], out=new[1:])
-    (firsts,) = new.nonzero()
-    return keys[firsts], np.logaddexp.reduceat(weights[order], firsts)

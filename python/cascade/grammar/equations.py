@@ -153,7 +153,7 @@ class Equations:
 
     def _closure(self, entries: Entries) -> sparse.coo_array:
         """I + P + P^2 + ..., over the nonterminals that can derive a word."""
-        require_memory(32 * self.size**2, f"a grammar of {self.size:,} nonterminals")
+        require_memory(80 * self.size**2, f"a grammar of {self.size:,} nonterminals")
         step = self._matrix(entry for entry in entries if not self.silent[entry[1]])
         closure = self._solve(step, np.eye(self.size))
         if not ((closure >= 0) & (closure < 1e13)).all():

@@ -8,7 +8,7 @@ import numpy as np
 
 from cascade.grammar.derivation import Deriver, Uniform
 from cascade.grammar.equations import Reals
-from cascade.grammar.transitions import totals
+from cascade.grammar.links import totals
 
 _MOST_TERMS = 2e8  # a few seconds
 

@@ -4,52 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 
 from cascade.data import Vocabulary
-from cascade.grammar.equations import Equations, Reals
-
-Indices: TypeAlias = NDArray[np.int64]
-
-
-class Links(NamedTuple):
-    """A sparse matrix in log space, as three arrays of one length."""
-
-    sources: Indices
-    targets: Indices
-    weights: Reals
-
-    @classmethod
-    def of(cls, entries: Iterable[tuple[int, int, float]]) -> Links:
-        table = np.array(list(entries), np.float64).reshape(-1, 3)
-        return cls(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2].copy())
-
-    def follow(self, values: Reals) -> tuple[Indices, Reals]:
-        """The targets that `values`, one a source, reach, and with what weight; with repeats."""
-        weights = values[self.sources] + self.weights
-        (alive,) = (weights > -np.inf).nonzero()
-        return self.targets[alive], weights[alive]
-
-    def where(self, chosen: NDArray[np.bool_]) -> Links:
-        return Links(self.sources[chosen], self.targets[chosen], self.weights[chosen])
-
-    def joined(self, other: Links) -> Links:
-        return Links(
-            np.concatenate([self.sources, other.sources]),
-            np.concatenate([self.targets, other.targets]),
-            np.concatenate([self.weights, other.weights]),
-        )
-
-
-def totals(targets: Indices, weights: Reals, size: int) -> Reals:
-    """The log of the sum of each target's weights, (size,)."""
-    sums = np.full(size, -np.inf)
-    np.logaddexp.at(sums, targets, weights)
-    return sums
+from cascade.grammar.equations import Equations
+from cascade.grammar.links import IndexedLinks, Links
 
 
 class Transitions:
@@ -65,8 +27,7 @@ class Transitions:
         end: The terminal that the root awaits after a whole sentence.
         awaited: The symbol after each state's dot, (states,).
         parent: Each state's left side, (states,).
-        moves: From a state to those reached by passing its symbol, sorted by source.
-        first_move: Where each state's moves start, and the last ends, (states + 1,).
+        moves: From a state to those reached by passing its symbol.
         word_starts, phrase_starts: From a terminal or nonterminal to the states of the rules
             that it can begin.
         first_words: From a nonterminal to the terminals that begin its own rules.
@@ -98,16 +59,18 @@ class Transitions:
                 ]
         self.states = len(self._dotted)
         self.parent, self.awaited, _ = np.array(self._dotted, np.int64).T.copy()
-        self.moves = Links.of(
+        moves = Links.of(
             (state, target, weight)
             for state, (_, _, following) in enumerate(self._dotted)
             for target, weight in self._skips(following, 0.0)
         )
-        self.first_move = np.searchsorted(self.moves.sources, np.arange(self.states + 1))
+        self.moves = IndexedLinks(moves, self.states)
         links = Links.of(starts)
-        self.word_starts = links.where(links.sources >= self.nonterminals)
+        self.word_starts = IndexedLinks(
+            links.where(links.sources >= self.nonterminals), self.symbols
+        )
         self.phrase_starts = links.where(links.sources < self.nonterminals)
-        self.first_words = Links.of(first_words)
+        self.first_words = IndexedLinks(Links.of(first_words), self.symbols)
         self._add_closures(equations)
 
     def _merge_words(
@@ -166,17 +129,16 @@ class Transitions:
             weight += math.log(self._empty[symbol])
 
     def _add_closures(self, equations: Equations) -> None:
-        corners, units = equations.left_corners(), equations.unit_chains
-        self.left_corners = Links(
-            corners.row.astype(np.int64), corners.col.astype(np.int64), np.log(corners.data)
-        )
-        self.unit_chains = Links(
-            units.col.astype(np.int64), units.row.astype(np.int64), np.log(units.data)
-        )
+        down, up = _logs(equations.left_corners()), _logs(equations.unit_chains.T)
         # The root is its own left corner again after each empty sentence of a stream.
         stream = equations.grammar.boundary is None
         again = -math.log1p(-min(self._empty[0], 1 - 1e-16)) if stream else 0.0
-        below = self.left_corners.where(self.left_corners.sources == 0)
-        self.left_corners = self.left_corners.joined(
-            Links(below.sources + self.root, below.targets, below.weights + again)
-        ).joined(Links.of([(self.root, self.root, again)]))
+        below = down.where(down.sources == 0)
+        from_root = Links(below.sources + self.root, below.targets, below.weights + again)
+        from_root = from_root.joined(Links.of([(self.root, self.root, again)]))
+        self.left_corners = IndexedLinks(down.joined(from_root), self.symbols)
+        self.unit_chains = IndexedLinks(up, self.symbols)
+
+
+def _logs(matrix: sparse.coo_array) -> Links:
+    return Links(matrix.row.astype(np.int64), matrix.col.astype(np.int64), np.log(matrix.data))
