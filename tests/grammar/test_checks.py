@@ -44,6 +44,7 @@ def test_ordinary_unquoted_words_do_not_warn():
         ("S -> S S [0.6] | a", "never terminate.*probability 0.666667"),
         ("S -> a | A\nA -> A A A [0.5] | b", "line 2.*probability 0.809017.*through A "),
         ("%boundary .\nS -> A b\nA -> a .", "line 2.*follow the boundary"),
+        ("%boundary none\nS -> '' [1] | b [1e-200]", "almost always empty"),
         (DOUBLING, "past the limit"),
     ],
 )
@@ -67,3 +68,8 @@ def test_a_cycle_that_rounding_closes_is_refused():
         grammar.next_word()
     with pytest.raises(CascadeError, match="without adding a word"):
         grammar.sample(1, max_length=5)
+
+
+def test_a_cycle_that_would_lose_most_digits_is_refused():
+    with pytest.raises(CascadeError, match="too small to tell from zero"):
+        Grammar.parse("S -> S b [1] | a [1e-12]").next_word()

@@ -26,6 +26,11 @@ def checked(grammar: RuleSet) -> Equations:
             f"because the recursion through {listing(culprits)} grows faster than it stops. "
             "Give the recursive alternatives lower probabilities, such as [0.2]",
         )
+    if grammar.boundary is None and not equations.shortest[0] and equations.empty[0] > 1 - 1e-9:
+        raise grammar.mistake(
+            grammar.start,
+            f"{grammar.start} is almost always empty, so it needs a boundary",
+        )
     _require_final_boundary(equations)
     return equations
 

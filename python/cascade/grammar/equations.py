@@ -21,6 +21,8 @@ Entries: TypeAlias = Iterable[tuple[int, int, float]]
 
 # Nearer to the edge than this, rounding cannot tell a finite mean length from an infinite one.
 _EDGE = 1e-9
+# A cycle that is gone round more often than this leaves fewer than six digits in the results.
+_MOST_ROUNDS = 1e10
 
 
 class Equations:
@@ -156,7 +158,7 @@ class Equations:
         require_memory(80 * self.size**2, f"a grammar of {self.size:,} nonterminals")
         step = self._matrix(entry for entry in entries if not self.silent[entry[1]])
         closure = self._solve(step, np.eye(self.size))
-        if not ((closure >= 0) & (closure < 1e13)).all():
+        if not ((closure >= 0) & (closure < _MOST_ROUNDS)).all():
             raise mistake(
                 self.grammar.source,
                 0,

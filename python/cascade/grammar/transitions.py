@@ -132,7 +132,7 @@ class Transitions:
         down, up = _logs(equations.left_corners()), _logs(equations.unit_chains.T)
         # The root is its own left corner again after each empty sentence of a stream.
         stream = equations.grammar.boundary is None
-        again = -math.log1p(-min(self._empty[0], 1 - 1e-16)) if stream else 0.0
+        again = -math.log1p(-self._empty[0]) if stream else 0.0
         below = down.where(down.sources == 0)
         from_root = Links(below.sources + self.root, below.targets, below.weights + again)
         from_root = from_root.joined(Links.of([(self.root, self.root, again)]))
