@@ -1,0 +1,259 @@
+// Output layers: their functions, costs and errors.
+#pragma once
+
+#include "simd.hpp"
+
+namespace cascade::kernels::CASCADE_ISA {
+namespace {
+
+constexpr float kLowest = -3.0e38F;
+
+template <class Set>
+CASCADE_INLINE Vec row_maximum(const float* row, const Shape& shape) {
+  // Two chains, because each maximum waits for the last.
+  const Index last = shape.vectors - 1;
+  Vec odd = Set::trim(load(row + last * kWidth), last, shape, kLowest);
+  Vec even = odd;
+  for (Index j = 0; j + 1 < last; j += 2) {
+    even = max(even, load(row + j * kWidth));
+    odd = max(odd, load(row + (j + 1) * kWidth));
+  }
+  if (last > 0) odd = max(odd, load(row + (last - 1) * kWidth));
+  return Set::largest(max(even, odd));
+}
+
+template <class Set>
+CASCADE_INLINE Vec first_maximum(const float* row, const Shape& shape) {
+  const Vec most = row_maximum<Set>(row, shape);
+  const Vec last = all(static_cast<float>(shape.units - 1));  // also the answer for a row of NaN
+  Vec first = last;
+  for (Index j = shape.vectors - 1; j >= 0; --j) {
+    first = load(row + j * kWidth) == most ? Set::units(j) : first;
+  }
+  return -Set::largest(-min(first, last));
+}
+
+template <class Set>
+CASCADE_INLINE void put_index(int* per_row, Index row, Vec index) {
+  for (Index lane = 0; lane < Set::kLanes; ++lane) {
+    per_row[row * Set::kLanes + lane] = static_cast<int>(index[lane]);
+  }
+}
+
+template <class Set>
+void most_active(int* units, const float* values, Index rows, Shape shape) {
+  for (Index r = 0; r < rows; ++r) {
+    put_index<Set>(units, r, first_maximum<Set>(values + r * shape.stride, shape));
+  }
+}
+
+template <class Set>
+CASCADE_INLINE Vec target_of(const Scoring& s, Index row, Index j) {
+  if (s.targets != nullptr) return load(s.targets + row * s.shape.stride + j * kWidth);
+  return Set::units(j) == all(static_cast<float>(s.ids[row])) ? all(1.0F) : zero();
+}
+
+// Writes exp(net - most) over a row, and returns the sum.
+template <class Set>
+CASCADE_INLINE Vec exponentiate(float* row, Vec most, const Shape& shape) {
+  const Index last = shape.vectors - 1;
+  Vec sum = Set::trim(exp(load(row + last * kWidth) - most), last, shape, 0.0F);
+  store(row + last * kWidth, sum);
+  for (Index j = 0; j < last * kWidth; j += kWidth) {
+    const Vec power = exp(load(row + j) - most);
+    store(row + j, power);
+    sum += power;
+  }
+  return Set::sum(sum);
+}
+
+// Softmax with cross-entropy: C = sum t (log Z - net), and dC/dnet = y sum t - t. The cost is
+// taken from the net inputs, so it stays exact where y underflows. Each pass covers several rows,
+// since one short row is a single chain of dependent operations.
+template <class Set>
+void softmax_cross_entropy(const Scoring& given) {
+  const Scoring s = given;
+  constexpr Index kRows = 16;
+  const Index floats = s.shape.vectors * kWidth;
+  const Index batch = floats > 1024 ? 1 : kRows;
+  for (Index first = 0; first < s.rows; first += batch) {
+    const Index rows = lesser(batch, s.rows - first);
+    float* const values = s.values + first * s.shape.stride;
+    float* const losses = s.losses + first * Set::kLanes;
+    Vec most[kRows];
+    float mass[kRows * Set::kLanes];
+    float sums[kRows * Set::kLanes];
+    for (Index r = 0; r < rows; ++r) {
+      const float* net = values + r * s.shape.stride;
+      const int id = s.ids[first + r];
+      most[r] = row_maximum<Set>(net, s.shape);
+      Vec loss = zero();
+      Vec total = zero();
+      if (id >= 0 && s.targets == nullptr) {
+        loss = most[r] - Set::unit(net + id * Set::kLanes);
+        total = all(1.0F);
+      } else if (id >= 0) {
+        for (Index j = 0; j < s.shape.vectors; ++j) {
+          const Vec target = target_of<Set>(s, first + r, j);
+          loss += Set::trim(target * (most[r] - load(net + j * kWidth)), j, s.shape, 0.0F);
+          total += target;
+        }
+        loss = Set::sum(loss);
+        total = Set::sum(total);
+      }
+      Set::put(losses, r, loss);
+      Set::put(mass, r, total);
+    }
+    for (Index r = 0; r < rows; ++r) {
+      Set::put(sums, r, exponentiate<Set>(values + r * s.shape.stride, most[r], s.shape));
+    }
+    for (Index r = 0; r < rows; ++r) {
+      float* y = values + r * s.shape.stride;
+      const int id = s.ids[first + r];
+      const Vec inverse = all(1.0F) / Set::unit(sums + r * Set::kLanes);
+      if (s.delta != s.values) {
+        for (Index j = 0; j < floats; j += kWidth) store(y + j, load(y + j) * inverse);
+      }
+      if (s.delta == nullptr) continue;
+      float* delta = s.delta + (first + r) * s.shape.stride;
+      Vec scale = Set::unit(mass + r * Set::kLanes);
+      if (s.delta == s.values) scale *= inverse;
+      if (s.targets != nullptr && id >= 0) {
+        for (Index j = 0; j < s.shape.vectors; ++j) {
+          store(delta + j * kWidth, load(y + j * kWidth) * scale - target_of<Set>(s, first + r, j));
+        }
+        continue;
+      }
+      for (Index j = 0; j < floats; j += kWidth) store(delta + j, load(y + j) * scale);
+      if (id < 0) continue;
+      const Index j = id * Set::kLanes / kWidth;
+      store(delta + j * kWidth, load(delta + j * kWidth) - target_of<Set>(s, first + r, j));
+    }
+    for (Index i = rows * Set::kLanes; i % kWidth != 0; ++i) {
+      sums[i] = 1.0F;
+      mass[i] = 0.0F;
+    }
+    for (Index i = 0; i < rows * Set::kLanes; i += kWidth)
+      store(sums + i, load(mass + i) * log(load(sums + i)));
+    for (Index i = 0; i < rows * Set::kLanes; ++i) losses[i] += sums[i];
+  }
+}
+
+// Softmax with squared error: dC/dnet = y * ((y - t) - y . (y - t)).
+template <class Set>
+void softmax_squared(const Scoring& s) {
+  for (Index r = 0; r < s.rows; ++r) {
+    float* y = s.values + r * s.shape.stride;
+    const Vec inverse = all(1.0F) / exponentiate<Set>(y, row_maximum<Set>(y, s.shape), s.shape);
+    const auto miss = [&](Index j) {
+      return s.ids[r] < 0 ? zero() : load(y + j * kWidth) - target_of<Set>(s, r, j);
+    };
+    Vec loss = zero();
+    Vec shared = zero();
+    for (Index j = 0; j < s.shape.vectors; ++j) {
+      store(y + j * kWidth, load(y + j * kWidth) * inverse);
+      loss = madd(miss(j), miss(j), loss);
+      shared = madd(miss(j), load(y + j * kWidth), shared);
+    }
+    Set::put(s.losses, r, all(0.5F) * Set::sum(loss));
+    if (s.delta == nullptr) continue;
+    shared = Set::sum(shared);
+    for (Index j = 0; j < s.shape.vectors; ++j) {
+      store(s.delta + r * s.shape.stride + j * kWidth, load(y + j * kWidth) * (miss(j) - shared));
+    }
+  }
+}
+
+// Logistic and linear units, each with a cost of its own.
+template <class Set, Output Kind, Loss Cost>
+void independent_units(const Scoring& given) {
+  const Scoring s = given;
+  for (Index r = 0; r < s.rows; ++r) {
+    const bool scored = s.ids[r] >= 0;
+    Vec loss = zero();
+    // The logarithms of up to 64 factors in (1, 2] are taken as one.
+    Vec factors = all(1.0F);
+    for (Index j = 0; j < s.shape.vectors; ++j) {
+      const Index at = r * s.shape.stride + j * kWidth;
+      const Vec net = load(s.values + at);
+      const Vec target = target_of<Set>(s, r, j);
+      Vec y = net;
+      if constexpr (Cost == Loss::cross_entropy) {
+        // C = max(net, 0) - t net + log(1 + exp(-|net|))
+        const Vec small = exp(min(net, -net));
+        y = (net < zero() ? small : all(1.0F)) / (all(1.0F) + small);
+        loss += Set::trim(max(net, zero()) - target * net, j, s.shape, 0.0F);
+        factors *= Set::trim(all(1.0F) + small, j, s.shape, 1.0F);
+        if (j % 64 == 63 || j + 1 == s.shape.vectors) {
+          loss += log(factors);
+          factors = all(1.0F);
+        }
+      } else if constexpr (Kind == Output::logistic) {
+        y = logistic(net);
+      }
+      y = Set::trim(y, j, s.shape, 0.0F);
+      Vec delta = scored ? y - target : zero();
+      if constexpr (Cost == Loss::squared) {
+        loss = madd(delta * all(0.5F), delta, loss);
+        if constexpr (Kind == Output::logistic) delta *= slope_of(y, Activation::logistic);
+      }
+      store(s.values + at, y);
+      if (s.delta != nullptr) store(s.delta + at, delta);
+    }
+    Set::put(s.losses, r, scored ? Set::sum(loss) : zero());
+  }
+}
+
+template <class Set>
+void score(const Scoring& s) {
+  const bool squared = s.loss == Loss::squared;
+  if (s.output == Output::softmax) {
+    squared ? softmax_squared<Set>(s) : softmax_cross_entropy<Set>(s);
+  } else if (s.output == Output::linear) {
+    independent_units<Set, Output::linear, Loss::squared>(s);
+  } else if (squared) {
+    independent_units<Set, Output::logistic, Loss::squared>(s);
+  } else {
+    independent_units<Set, Output::logistic, Loss::cross_entropy>(s);
+  }
+}
+
+template <class Set>
+void total(double* sums, const float* values, Index rows) {
+  // Short runs are summed in single precision, which loses nothing that the terms had.
+  for (Index first = 0; first < rows; first += 16) {
+    Vec run = zero();
+    for (Index r = first; r < lesser(first + 16, rows); ++r) {
+      run += Set::unit(values + r * Set::kLanes);
+    }
+    for (Index lane = 0; lane < Set::kLanes; ++lane) sums[lane] += static_cast<double>(run[lane]);
+  }
+}
+
+template <class Set>
+void cross_entropy(float* out, const float* p, const std::int64_t* at, const float* q, Index rows,
+                   Shape shape) {
+  const Vec least = all(1.2e-38F);
+  for (Index r = 0; r < rows; ++r, q += shape.stride) {
+    const float* truth = p == nullptr ? nullptr : p + at[r] * shape.units;
+    Vec sum = zero();
+    for (Index j = 0; j < shape.vectors; ++j) {
+      Vec weights = zero();
+      if (truth == nullptr) {
+        weights = load(q + j * kWidth);
+      } else if constexpr (Set::kLanes > 1) {
+        if (truth[j] == 0.0F) continue;  // most of a grammar's words are impossible at any point
+        weights = all(truth[j]);
+      } else {
+        for (Index i = 0; i < lesser(kWidth, shape.units - j * kWidth); ++i) {
+          weights[i] = truth[j * kWidth + i];
+        }
+      }
+      sum = madd(weights, log(max(load(q + j * kWidth), least)), sum);
+    }
+    Set::put(out, r, -Set::sum(sum));
+  }
+}
+
+}  // namespace
+}  // namespace cascade::kernels::CASCADE_ISA

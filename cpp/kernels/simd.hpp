@@ -1,0 +1,122 @@
+// Eigen's widest float packet, and the few functions of it that the kernels need.
+#pragma once
+
+#include <Eigen/Core>
+
+#include "table.hpp"
+
+#define CASCADE_INLINE inline __attribute__((always_inline))
+#define CASCADE_UNROLL _Pragma("GCC unroll 32")
+
+// Internal linkage throughout: the linker must never merge code built for different CPUs.
+namespace cascade::kernels::CASCADE_ISA {
+namespace {
+
+namespace packets = Eigen::internal;
+using Vec = packets::packet_traits<float>::type;
+using Bits = std::uint32_t __attribute__((vector_size(sizeof(Vec))));
+
+constexpr Index kWidth = sizeof(Vec) / sizeof(float);
+static_assert(kWidth >= 4 && kWidth <= kMaxWidth, "cascade needs SSE2, NEON or wider vectors");
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
+#endif
+
+CASCADE_INLINE Vec load(const float* from) { return packets::ploadu<Vec>(from); }
+CASCADE_INLINE void store(float* to, Vec value) { packets::pstoreu(to, value); }
+CASCADE_INLINE Vec all(float value) { return packets::pset1<Vec>(value); }
+CASCADE_INLINE Vec zero() { return all(0.0F); }
+CASCADE_INLINE Vec madd(Vec a, Vec b, Vec c) { return packets::pmadd(a, b, c); }
+CASCADE_INLINE Vec max(Vec a, Vec b) { return packets::pmax(a, b); }
+CASCADE_INLINE Vec min(Vec a, Vec b) { return packets::pmin(a, b); }
+CASCADE_INLINE Vec log(Vec x) { return packets::plog(x); }
+CASCADE_INLINE Vec sqrt(Vec x) { return packets::psqrt(x); }
+CASCADE_INLINE float sum_of(Vec x) { return packets::predux(x); }
+CASCADE_INLINE float max_of(Vec x) { return packets::predux_max(x); }
+CASCADE_INLINE Vec counting() { return packets::plset<Vec>(0.0F); }
+CASCADE_INLINE Bits bits_of(Vec x) { return __builtin_bit_cast(Bits, x); }
+CASCADE_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(Vec, x); }
+CASCADE_INLINE Index lesser(Index a, Index b) { return a < b ? a : b; }
+
+// Within 1e-7 * (2 + |x|), relatively. Eigen's exp also handles denormals and infinities, which
+// doubles its cost; this one saturates at 2^-125 and 2^125 instead.
+CASCADE_INLINE Vec exp(Vec x) {
+  const Vec t = min(max(x * all(1.44269504F), all(-125.0F)), all(125.0F));
+  const Vec shift = all(12582912.0F);  // adding 1.5 * 2^23 leaves round(t) in the low bits
+  const Vec whole = t + shift;
+  const Vec f = t - (whole - shift);
+  const Vec f2 = f * f;
+  // A minimax fit of 2^f on [-1/2, 1/2], in Estrin's order since recurrences wait for it.
+  const Vec low = madd(f, all(0.693146978F), all(1.0F));
+  const Vec middle = madd(f, all(0.0555073375F), all(0.240222421F));
+  const Vec high = madd(f, all(0.00132647273F), all(0.00967151305F));
+  const Vec power = madd(madd(high, f2, middle), f2, low);
+  return from_bits(bits_of(power) + (bits_of(whole) << 23U));
+}
+
+CASCADE_INLINE Vec logistic(Vec x) { return all(1.0F) / (all(1.0F) + exp(-x)); }
+
+CASCADE_INLINE Vec activation_of(Vec net, Activation kind) {
+  if (kind == Activation::logistic) return logistic(net);
+  if (kind == Activation::tanh) return all(1.0F) - all(2.0F) / (all(1.0F) + exp(net + net));
+  return max(net, zero());
+}
+
+// f'(net), from x = f(net).
+CASCADE_INLINE Vec slope_of(Vec x, Activation kind) {
+  if (kind == Activation::logistic) return x * (all(1.0F) - x);
+  if (kind == Activation::tanh) return all(1.0F) - x * x;
+  return x > zero() ? all(1.0F) : zero();
+}
+
+// The two kernel sets. Every kernel is written once, against these few differences.
+struct Dense {
+  static constexpr Index kLanes = 1;
+  // One unit's value, for multiplying a vector of weights.
+  static CASCADE_INLINE Vec unit(const float* at) { return all(*at); }
+  // Which unit each element of a row's vector j belongs to.
+  static CASCADE_INLINE Vec units(Index j) {
+    return counting() + all(static_cast<float>(j * kWidth));
+  }
+  // Puts `filler` in the padding of vector j.
+  static CASCADE_INLINE Vec trim(Vec x, Index j, const Shape& shape, float filler) {
+    if (j + 1 < shape.vectors) return x;
+    return units(j) < all(static_cast<float>(shape.units)) ? x : all(filler);
+  }
+  // These finish a reduction over a row's vectors.
+  static CASCADE_INLINE Vec sum(Vec x) { return all(sum_of(x)); }
+  static CASCADE_INLINE Vec largest(Vec x) { return all(max_of(x)); }
+  static CASCADE_INLINE void put(float* per_row, Index row, Vec x) { per_row[row] = x[0]; }
+};
+
+struct Lanes {
+  static constexpr Index kLanes = kWidth;
+  static CASCADE_INLINE Vec unit(const float* at) { return load(at); }
+  static CASCADE_INLINE Vec units(Index j) { return all(static_cast<float>(j)); }
+  static CASCADE_INLINE Vec trim(Vec x, Index /*j*/, const Shape& /*shape*/, float /*filler*/) {
+    return x;
+  }
+  static CASCADE_INLINE Vec sum(Vec x) { return x; }
+  static CASCADE_INLINE Vec largest(Vec x) { return x; }
+  static CASCADE_INLINE void put(float* per_row, Index row, Vec x) {
+    store(per_row + row * kWidth, x);
+  }
+};
+
+// Calls body.operator()<n>() for a run-time n in 1..Most.
+template <int Most, class Body>
+CASCADE_INLINE void with_constant(Index n, const Body& body) {
+  if constexpr (Most > 1) {
+    if (n < Most) {
+      with_constant<Most - 1>(n, body);
+      return;
+    }
+  }
+  body.template operator()<Most>();
+}
+
+}  // namespace
+}  // namespace cascade::kernels::CASCADE_ISA

@@ -1,0 +1,179 @@
+// The border between the schedule and the arithmetic. Kernels are compiled once per instruction
+// set, so only pointers, sizes and plain structs may cross it.
+//
+// Both kernel sets use one layout. A row holds one step of one sequence (or the weights leaving
+// one unit), padded to whole SIMD vectors, and its element (unit, lane) is at
+// `unit * lanes + lane`. Dense kernels have one lane, so a vector spans neighbouring units. Lane
+// kernels have as many lanes as a vector has floats, so a vector is one unit of many networks.
+// A per-row quantity, such as a loss, is at `row * lanes + lane`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cascade::kernels {
+
+using Index = std::ptrdiff_t;
+
+constexpr int kMaxWidth = 16;
+
+enum class Activation : std::uint8_t { logistic, tanh, relu };
+enum class Output : std::uint8_t { softmax, logistic, linear };
+enum class Loss : std::uint8_t { cross_entropy, squared };
+
+// The shape of a row.
+struct Shape {
+  Index units;
+  Index vectors;
+  Index stride;  // floats from one row to the next
+};
+
+// One moment of a batch: slot i of the batch is row `row + i`. Sequences are sorted by length, so
+// those that go on are the first slots of the tick before.
+struct Tick {
+  int row;
+  int rows;
+  int previous;  // first row of the tick before, or -1 where the context starts afresh
+};
+
+// The right-hand side of a product: vector j of its row k is at `data + k * depth + j * vector`.
+struct Factor {
+  const float* data;
+  Index depth;
+  Index vector;
+};
+
+// c[i] = start[i] + sum over k of a[i, k] * b[k]. Each sum runs over k in order, whatever the
+// tiling, so the bits do not depend on how rows and columns are batched or shared out.
+struct Product {
+  const float* a;
+  Index a_row;
+  Index a_depth;
+  Factor b;
+  float* c;
+  Index c_row;
+  const float* start;  // null for zero; may be c
+  Index start_row;     // 0 repeats one row, as a bias
+  Index rows;
+  Index vectors;
+  Index depth;
+};
+
+struct Recurrence {
+  const Tick* ticks;
+  int count;
+  int first_slot;
+  int last_slot;  // exclusive
+  Shape shape;
+  Activation activation;
+  Factor weights;        // going back, their transpose
+  const float* initial;  // one row
+  float* hidden;         // forward: the drive from below comes in, the activation goes out
+  float* context;        // forward: receives each step's previous activation
+  float* delta;          // back: dC/dx from above comes in, dC/dnet goes out
+};
+
+// Turns net inputs into outputs, in place, and scores them.
+struct Scoring {
+  float* values;
+  float* delta;          // receives dC/dnet; may be null, or `values`
+  float* losses;         // per row
+  const int* ids;        // per row, the same in every lane; negative where there is no target
+  const float* targets;  // rows to use in place of one-hot ids, or null
+  Index rows;
+  Shape shape;
+  Output output;
+  Loss loss;
+};
+
+// Prototypes are the columns of a matrix with one row per dimension.
+struct Clustering {
+  const float* points;
+  Index point_row;
+  Index rows;
+  Index dimensions;
+  float* prototypes;
+  Shape shape;
+};
+
+struct Update {
+  float* weights;
+  float* gradients;  // left at zero
+  float* first;      // velocity, or Adam's mean; null for SGD without momentum
+  float* second;     // Adam's mean square; null for SGD
+  Index count;
+  const float* scale;  // one vector: each lane's clipping factor
+  float rate;          // for Adam, with both bias corrections folded in
+  float momentum;
+  float keep;  // what weight decay leaves of a weight
+  float epsilon;
+};
+
+struct Table {
+  int width;  // floats in a vector
+  int lanes;  // networks in a vector
+
+  void (*product)(const Product&);
+  // out[r] = bias + the rows of `table` that ids[r * per_row ...] name; negative ids name none.
+  void (*look_up)(float* out, const float* table, const float* bias, const int* ids, Index per_row,
+                  Index rows, Shape);
+  // table[id] += delta[r], for the same ids.
+  void (*scatter)(float* table, const float* delta, const int* ids, Index per_row, Index rows,
+                  Shape);
+  void (*activate)(float* values, Index count, Activation);
+  // delta *= f'(net), from the activations.
+  void (*derive)(float* delta, const float* hidden, Index count, Activation);
+  void (*recur_forward)(const Recurrence&);
+  void (*recur_back)(const Recurrence&);
+  // One step back through a window: error[r] *= f'(hidden[at[r]]); total[at[r]] += error[r].
+  // Where at[r] is negative the error has run out of past, and becomes zero.
+  void (*spread)(float* error, float* total, const float* hidden, const int* at, Index rows, Shape,
+                 Activation);
+
+  void (*score)(const Scoring&);
+  // sums[lane] += the per-row values, in order.
+  void (*total)(double* sums, const float* values, Index rows);
+  // Per row, the first of the most active units.
+  void (*most_active)(int* units, const float* values, Index rows, Shape);
+  // Per row, -sum of p log q. Rows of p are unpadded and shared by the lanes; row r uses p[at[r]].
+  // Without p it is the entropy of q.
+  void (*cross_entropy)(float* out, const float* p, const std::int64_t* at, const float* q,
+                        Index rows, Shape);
+
+  // Equations 6 and 7: the nearest prototype of each point, as an index and as a bit vector.
+  void (*nearest)(const Clustering&, int* winners, float* bits);
+  // For each point in turn, prototype j moves rate * gains[r, j] of the way to it.
+  void (*move)(const Clustering&, const float* gains, float rate);
+
+  // Writes one vector of partial sums of squares.
+  void (*squares)(float* out, const float* values, Index count);
+  void (*update)(const Update&);
+
+  // The rest is for dense kernels only, and null for lanes.
+  void (*transpose)(float* to, Shape to_shape, const float* from, Shape from_shape);
+  // out[r, w] = bias[w] + rows[r] . words[w]
+  void (*dots)(float* out, Shape out_shape, const float* bias, const float* words,
+               const float* rows, Index count, Shape);
+  // Inverted dropout. The mask is a hash of keys[r] and the unit, so it need not be stored.
+  void (*drop)(float* to, const float* from, const std::uint32_t* keys, std::uint32_t salt,
+               Index rows, Shape, float share);
+  // Runs `rounds` of independent multiply-adds and returns how many operations that was.
+  double (*peak)(Index rounds, float* sink);
+};
+
+struct Tables {
+  Table dense;
+  Table lanes;
+};
+
+namespace baseline {
+extern const Tables kTables;
+}
+namespace avx2 {
+extern const Tables kTables;
+}
+namespace avx512 {
+extern const Tables kTables;
+}
+
+}  // namespace cascade::kernels

@@ -1,0 +1,54 @@
+// The optimisers. They treat every float alike, so dense and lane kernels share them.
+#pragma once
+
+#include "simd.hpp"
+
+namespace cascade::kernels::CASCADE_ISA {
+namespace {
+
+inline void squares(float* out, const float* values, Index count) {
+  Vec sums[4] = {};
+  Index i = 0;
+  for (; i + 4 * kWidth <= count; i += 4 * kWidth) {
+    CASCADE_UNROLL for (Index j = 0; j < 4; ++j) {
+      const Vec x = load(values + i + j * kWidth);
+      sums[j] = madd(x, x, sums[j]);
+    }
+  }
+  for (; i < count; i += kWidth) sums[0] = madd(load(values + i), load(values + i), sums[0]);
+  store(out, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+inline void update(const Update& given) {
+  const Update u = given;
+  const Vec scale = load(u.scale);
+  const Vec momentum = all(u.momentum);
+  // w = keep * w - rate * direction(g)
+  const auto descend = [&](const auto& direction) {
+    for (Index i = 0; i < u.count; i += kWidth) {
+      const Vec step = direction(i, load(u.gradients + i) * scale);
+      store(u.weights + i, madd(all(-u.rate), step, load(u.weights + i) * all(u.keep)));
+      store(u.gradients + i, zero());
+    }
+  };
+  if (u.second != nullptr) {
+    descend([&](Index i, Vec g) {
+      const Vec mean = madd(momentum, load(u.first + i), all(1.0F - u.momentum) * g);
+      const Vec square = madd(all(0.999F), load(u.second + i), all(0.001F) * g * g);
+      store(u.first + i, mean);
+      store(u.second + i, square);
+      return mean / (sqrt(square) + all(u.epsilon));
+    });
+  } else if (u.first != nullptr) {
+    descend([&](Index i, Vec g) {
+      const Vec velocity = madd(momentum, load(u.first + i), g);
+      store(u.first + i, velocity);
+      return velocity;
+    });
+  } else {
+    descend([](Index /*i*/, Vec g) { return g; });
+  }
+}
+
+}  // namespace
+}  // namespace cascade::kernels::CASCADE_ISA

@@ -1,0 +1,78 @@
+// Running trained models forward: the primary, one stage, or the gate's mixture of them.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "block.hpp"
+#include "model.hpp"
+#include "stage.hpp"
+
+namespace cascade::core {
+
+// The weights that one part predicts with. Constant, so threads may share it.
+struct PackedPart {
+  // One member a lane. `part` is kPrimary or a stage's index.
+  PackedPart(const Engine&, std::span<const Model> members, int part);
+
+  Weights primary;  // of a stage: only the layer that feeds it
+  std::optional<PackedStage> stage;
+  std::array<float, kMaxWidth> share{};  // in the gate, for each lane
+};
+
+// `part` as one PackedPart, or kGate as one for the primary and one for each stage.
+using PackedParts = std::vector<std::unique_ptr<const PackedPart>>;
+PackedParts pack_parts(const Engine&, std::span<const Model> members, int part);
+
+// The activations of one part.
+class PartTape {
+ public:
+  explicit PartTape(const PackedPart& part);
+
+  void run(const Block& block, bool keep_outputs);
+
+  [[nodiscard]] const Tape& last() const { return stage ? stage->associator : primary; }
+
+  const PackedPart* packed;
+  Tape primary;
+  std::optional<StageTape> stage;
+};
+
+class Forecaster {
+ public:
+  // The parts must outlive it. With `normalise`, each part's outputs are scaled to sum to one.
+  Forecaster(const PackedParts& parts, bool normalise);
+
+  void run(const Block& block, bool keep_outputs);
+
+  // The block's rows, if they were kept.
+  [[nodiscard]] const float* outputs() const { return outputs_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  // Of the row's target id, in nats.
+  [[nodiscard]] double log_probability(const Block& block, Index row, Index lane) const;
+
+  [[nodiscard]] std::vector<PartTape>& parts() { return parts_; }
+
+  // The recurrent layers of every part, in a fixed order. Together they are the state.
+  struct Context {
+    Tape* tape;
+    Index layer;
+  };
+  [[nodiscard]] std::vector<Context> contexts();
+
+ private:
+  void mix(Index rows);
+
+  Engine engine_;
+  Shape shape_;
+  bool normalise_;
+  bool exact_;  // the parts' losses are their negative log-probabilities
+  std::vector<PartTape> parts_;
+  Buffer mixture_;
+  const float* outputs_ = nullptr;
+};
+
+}  // namespace cascade::core
