@@ -23,25 +23,39 @@ if TYPE_CHECKING:
     from cascade.errors import DivergedError as DivergedError
     from cascade.grammar import Grammar as Grammar
     from cascade.grammar import Tree as Tree
+    from cascade.machine import info as info
+    from cascade.models.cascades import Cascade as Cascade
+    from cascade.models.kmeans import KMeans as KMeans
+    from cascade.models.loading import load as load
+    from cascade.models.network import Network as Network
     from cascade.models.ngram import NGram as NGram
+    from cascade.models.population import Population as Population
+    from cascade.models.predictor import Predictor as Predictor
     from cascade.prediction import LanguageModel as LanguageModel
 
 _HOMES = {
+    "Cascade": "models.cascades",
     "CascadeError": "errors",
     "CascadeWarning": "errors",
     "Corpus": "data",
     "DivergedError": "errors",
     "Grammar": "grammar",
+    "KMeans": "models.kmeans",
     "LanguageModel": "prediction",
     "MinimalPairs": "data",
     "NGram": "models.ngram",
+    "Network": "models.network",
     "Pairs": "data",
+    "Population": "models.population",
+    "Predictor": "models.predictor",
     "Tokenizer": "data",
     "Tree": "grammar",
     "Vocabulary": "data",
     "class_accuracy": "analysis.metrics",
     "divergence": "analysis.divergence",
     "entropy": "analysis.metrics",
+    "info": "machine",
+    "load": "models.loading",
     "minimal_pair_accuracy": "analysis.acceptability",
     "score_stimuli": "analysis.stimuli",
 }
@@ -50,6 +64,10 @@ __all__ = sorted(_HOMES)
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "reference":
+            return import_module("cascade.reference")
+        if name == "__version__":
+            return import_module("cascade._core").version
         if name not in _HOMES:
             raise AttributeError(f"module 'cascade' has no attribute {name!r}")
         return getattr(import_module(f"cascade.{_HOMES[name]}"), name)

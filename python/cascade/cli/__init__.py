@@ -20,8 +20,10 @@ from cascade.errors import CascadeError
 _COMMANDS: list[str] = [
     # one a line
     "sample",
+    "train",
     "score",
     "evaluate",
+    "info",
 ]
 
 

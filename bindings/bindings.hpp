@@ -1,0 +1,57 @@
+// What the binding files share.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "data.hpp"
+#include "model.hpp"
+
+namespace cascade::bindings {
+
+namespace py = pybind11;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(std::ssize(values), values.data());
+}
+
+// Models of one shape. Python holds a lock of its own around every use of one.
+struct Members {
+  std::vector<core::Model> models;
+};
+
+// Data together with the arrays that it views.
+struct HeldData {
+  core::Data data;
+  std::vector<py::object> arrays;
+};
+
+// Lets Python handle Ctrl-C. Call it without the GIL; it throws what the handler raises.
+inline bool handle_signals() {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  return true;
+}
+
+void register_machine(py::module_& module);
+void register_options(py::module_& module);
+void register_model(py::module_& module);
+void register_population(py::module_& module);
+void register_predict(py::module_& module);
+void register_archive(py::module_& module);
+
+}  // namespace cascade::bindings

@@ -1,0 +1,77 @@
+#include "bindings.hpp"
+#include "population.hpp"
+
+namespace cascade::bindings {
+namespace {
+
+template <class T>
+using Optional = std::optional<Array<T>>;
+
+HeldData hold(const Array<std::int64_t>& offsets, const Optional<int>& input_ids,
+              const Optional<float>& input_rows, const Optional<int>& target_ids,
+              const Optional<float>& target_rows, const Optional<std::uint8_t>& scored,
+              const Optional<int>& output_classes, int start) {
+  HeldData held;
+  const auto keep = [&]<class T>(std::span<const T>& field, const Optional<T>& array) {
+    if (!array) return;
+    held.arrays.push_back(*array);
+    field = view(*array);
+  };
+  core::Data& data = held.data;
+  keep(data.offsets, Optional<std::int64_t>(offsets));
+  keep(data.input_ids, input_ids);
+  keep(data.input_rows, input_rows);
+  keep(data.target_ids, target_ids);
+  keep(data.target_rows, target_rows);
+  keep(data.scored, scored);
+  keep(data.output_classes, output_classes);
+  if (input_ids && input_ids->ndim() == 2)
+    data.ids_per_step = static_cast<int>(input_ids->shape(1));
+  data.start = start;
+  if (data.offsets.empty()) throw py::value_error("offsets must start with 0");
+  return held;
+}
+
+const core::Data* data_of(const HeldData* held) { return held == nullptr ? nullptr : &held->data; }
+
+}  // namespace
+
+// The GIL is released around the arithmetic. That is safe because the data holds its arrays, and
+// Python keeps other threads away from the members with a lock.
+void register_population(py::module_& module) {
+  const auto none = [](const char* name) { return py::arg(name) = py::none(); };
+  py::class_<HeldData>(module, "Data")
+      .def(py::init(&hold), py::arg("offsets"), none("input_ids"), none("input_rows"),
+           none("target_ids"), none("target_rows"), none("scored"), none("output_classes"),
+           py::arg("start") = -1)
+      .def_property_readonly("offsets", [](const HeldData& held) { return held.arrays[0]; });
+
+  module.def("plan_fit", [](Members& members, const core::Options& options, std::int64_t epochs,
+                            const HeldData& data, const HeldData* valid) {
+    core::plan_fit(members.models, options, epochs, data.data, data_of(valid));
+  });
+
+  module.def("train", [](Members& members, const HeldData& data, const HeldData* valid,
+                         std::int64_t until, int threads, const py::function& report) {
+    const py::gil_scoped_release released;
+    core::train(members.models, data.data, data_of(valid), until, threads,
+                [&](std::int64_t steps, double loss) {
+                  handle_signals();
+                  const py::gil_scoped_acquire gil;
+                  report(steps, loss);
+                  return true;
+                });
+  });
+
+  module.def("gradient", [](const Members& members, const HeldData& data, int window) {
+    std::vector<float> gradient;
+    double loss = 0;
+    {
+      const py::gil_scoped_release released;
+      loss = core::gradient_of(members.models[0], data.data, window, gradient);
+    }
+    return py::make_tuple(loss, to_array(gradient));
+  });
+}
+
+}  // namespace cascade::bindings

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <string>
+
+#include "bindings.hpp"
+#include "error.hpp"
+#include "predict.hpp"
+
+namespace cascade::bindings {
+namespace {
+
+using core::Index;
+
+// Returns a dict of the arrays that `wanted` names.
+py::dict predict(const Members& members, const HeldData& held, int part,
+                 const std::vector<std::string>& wanted, bool normalise,
+                 const std::optional<Array<float>>& reference,
+                 const std::optional<Array<float>>& states, int threads) {
+  const core::Model& like = members.models[0];
+  core::require(part >= core::kGate && part < std::ssize(like.stages), "there is no stage ", part);
+  const core::Architecture& inner =
+      part < 0 ? like.primary.architecture : like.stages[part].cascaded.architecture;
+  const Index count = std::ssize(members.models);
+  const Index steps = held.data.steps();
+  const Index outputs = like.primary.architecture.outputs;
+  const std::vector<Index> state_shape = {count, held.data.sequences(),
+                                          core::state_size(like, part)};
+
+  py::dict results;
+  const auto provide = [&]<class T>(T*& field, const std::string& name,
+                                    const std::vector<Index>& shape) {
+    if (std::ranges::find(wanted, name.substr(0, name.find('.'))) == wanted.end()) return;
+    Array<T> array(shape);
+    field = array.mutable_data();
+    results[name.c_str()] = array;
+  };
+  core::Request request;
+  request.part = part;
+  request.normalise = normalise;
+  provide(request.log_probabilities, "log_probabilities", {count, steps});
+  provide(request.outputs, "outputs", {count, steps, outputs});
+  provide(request.most_active, "most_active", {count, steps});
+  provide(request.entropies, "entropies", {count, steps});
+  provide(request.last_states, "states", state_shape);
+  request.hidden.resize(inner.hidden.size());
+  for (std::size_t l = 0; l < inner.hidden.size(); ++l) {
+    provide(request.hidden[l], "hidden." + std::to_string(l),
+            {count, steps, inner.hidden[l].units});
+  }
+  if (part >= 0) {
+    provide(request.clusters, "clusters", {count, steps});
+    provide(request.cascaded_outputs, "cascaded_outputs", {count, steps, inner.outputs});
+  }
+  provide(request.cross_entropy, "cross_entropy", {count});
+  if (request.cross_entropy != nullptr) {
+    core::require(reference && reference->size() == steps * outputs, "expected a reference of ",
+                  steps, " x ", outputs);
+    request.reference = reference->data();
+  }
+  if (states) {
+    core::require(std::ranges::equal(std::span(states->shape(), states->ndim()), state_shape),
+                  "expected a state of ", state_shape[2], " values for each member and sequence");
+    request.first_states = states->data();
+  }
+  if (request.last_states != nullptr) {
+    // An empty sequence ends where it starts.
+    const Index size = state_shape[0] * state_shape[1] * state_shape[2];
+    for (Index i = 0; i < size; ++i) {
+      request.last_states[i] = states ? request.first_states[i] : inner.initial_context;
+    }
+  }
+
+  // Safe without the GIL: the arrays are held above, and Python locks the members.
+  const bool brief = count * steps * core::weight_count(like.primary.architecture) < 100'000'000;
+  {
+    const py::gil_scoped_release released;
+    core::predict(members.models, held.data, request, threads,
+                  brief ? core::Poll{} : handle_signals);
+  }
+  return results;
+}
+
+}  // namespace
+
+void register_predict(py::module_& module) {
+  module.def("predict", predict);
+  module.def("state_size", [](const Members& members, int part) {
+    return core::state_size(members.models[0], part);
+  });
+}
+
+}  // namespace cascade::bindings

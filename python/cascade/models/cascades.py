@@ -1,0 +1,135 @@
+"""Bodén's cascaded networks, over words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from cascade import _core
+from cascade.data import Corpus, Text
+from cascade.errors import CascadeError
+from cascade.models.arguments import one_of, only_known
+from cascade.models.design import StageDesign
+from cascade.models.model import PRIMARY_PART
+from cascade.models.options import PRIMARY, Training
+from cascade.models.parts import Part, Stage
+from cascade.models.predictor import Predictor
+from cascade.models.staged import Staged
+
+Gate = str | Mapping[Any, float]
+
+
+class Cascade(Predictor, Staged):
+    """A primary network, and stages that predict from clusters of its first hidden layer.
+
+    Args:
+        hidden: The primary's hidden layers.
+        clusters: K for each stage. `add_stage` gives more control.
+        cascade_hidden: The cascaded networks' hidden layers.
+        delay: Epochs before the stages start; by default a fifth of the first fit, at most ten.
+        gate: How the parts are mixed: `uniform`, weights by part, or `fitted` on validation data.
+
+    The other arguments are as for `Predictor`.
+    """
+
+    _kind = "Cascade"
+
+    def __init__(
+        self,
+        hidden: str = "32/32R",
+        *,
+        clusters: int | Iterable[int] = (),
+        cascade_hidden: str | None = None,
+        delay: float | None = None,
+        gate: Gate = "uniform",
+        **predictor: Any,
+    ) -> None:
+        super().__init__(hidden, **predictor)
+        self._gate: Gate = "uniform"
+        for count in clusters if isinstance(clusters, Iterable) else [clusters]:
+            self.add_stage(count, hidden=cascade_hidden, delay=delay)
+        self.set_gate(gate)
+
+    @classmethod
+    def from_primary(cls, primary: Predictor) -> Self:
+        """A cascade without stages yet, on a copy of a Predictor and its training."""
+        if type(primary) is not Predictor:
+            raise CascadeError(f"found {primary!r:.60}; expected a Predictor")
+        made = object.__new__(cls)
+        vars(made).update(vars(primary._selection([0], population=False)), _gate="uniform")
+        return made
+
+    @property
+    def primary(self) -> Part:
+        return Part(self, PRIMARY_PART, PRIMARY)
+
+    def stage(self, name: str | int) -> Stage:
+        """A stage by its name, which is K unless it was given another."""
+        only_known("stage", [str(name)], self.stages)
+        return Stage(self, self._part_number(name), str(name))
+
+    def set_gate(self, gate: Gate, valid: Text | None = None) -> None:
+        """Choose `uniform`, weights by part, or `fitted`: on `valid` now, and after each fit."""
+        if isinstance(gate, Mapping):
+            weights = self._gate_weights(gate)
+            gate = dict(zip([PRIMARY, *self.stages], weights, strict=True))
+        else:
+            one_of("gate", gate, ("uniform", "fitted"))
+        with self._lock:
+            self._gate = gate
+            self._apply_gate(valid)
+
+    def _apply_gate(self, valid: Text | None) -> None:
+        if self._gate == "fitted":
+            if valid is not None:
+                self._fit_gate(self._data(self._encode(valid)))
+        elif self._built is not None:
+            self._set_gate([] if isinstance(self._gate, str) else self._gate_weights(self._gate))
+
+    def _build(self) -> None:
+        super()._build()
+        if self._stages:
+            self._apply_gate(None)
+
+    def _stage_classes(self, stage: StageDesign) -> Sequence[int]:
+        if isinstance(stage.classes, list):
+            raise CascadeError("give a Cascade's classes= as a dict from word to class")
+        if stage.classes is None:
+            size = len(self.vocabulary)
+            if stage.clusters > size:
+                raise CascadeError(_too_many(stage, size))
+            return []
+        for word in self.vocabulary:
+            if word not in stage.classes and word != self.boundary:
+                raise CascadeError(f"the classes of stage {stage.name!r} lack the word {word!r}")
+        return [stage.classes.get(word, -1) for word in self.vocabulary]
+
+    def _review(self, corpus: Corpus, training: Training) -> None:
+        super()._review(corpus, training)
+        if self._gate == "fitted" and training.valid is None:
+            raise CascadeError("a fitted gate needs validation data: pass valid=")
+        if waiting := [stage for stage in self._stages[self._scheduled :] if stage.classes is None]:
+            used = np.array(corpus.words, object)[corpus._counts() > 0]
+            distinct = len({*used, self.boundary})
+            for stage in waiting:
+                if stage.clusters > distinct:
+                    raise CascadeError(_too_many(stage, distinct))
+        self._apply_gate(None)
+
+    def _fitted(self, training: Training) -> None:
+        self._apply_gate(training.valid)
+
+    def _pack(self, archive: _core.Archive) -> dict[str, Any]:
+        return {**super()._pack(archive), "gate": self._gate}
+
+    def _unpack(self, archive: _core.Archive, metadata: dict[str, Any]) -> None:
+        super()._unpack(archive, metadata)
+        self._gate = metadata["gate"]
+
+
+def _too_many(stage: StageDesign, words: int) -> str:
+    return (
+        f"asked for {stage.clusters} clusters of {words} distinct words; expected at most {words}"
+    )

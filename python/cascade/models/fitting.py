@@ -1,0 +1,92 @@
+"""Driving the core through a fit: planning it, reporting on it and resuming it."""
+
+import warnings
+
+from cascade import _core
+from cascade.errors import CascadeError, CascadeWarning, DivergedError
+from cascade.models.footprint import require_room_to_fit
+from cascade.models.history import tracked
+from cascade.models.model import Model
+from cascade.models.options import Training
+from cascade.models.progress import progress_bar
+
+_HINT = "Try a smaller learning_rate, or set clip."
+
+
+def fit(model: Model, training: Training, data: _core.Data, valid: _core.Data | None) -> None:
+    with model._members() as members:
+        options = training.for_core(members.stage_names)
+        require_room_to_fit(members, training, data)
+        first, keep = max(members.epochs), sorted(set(training.keep))
+        for epoch in keep:
+            if not first <= epoch <= first + training.epochs:
+                raise CascadeError(
+                    f"cannot keep epoch {epoch}: this fit runs from epoch {first} "
+                    f"to {first + training.epochs}"
+                )
+        _core.plan_fit(members, options, training.epochs, data, valid)
+        while training.epochs and model._scheduled < len(model._stages):
+            stage = model._stages[model._scheduled]
+            members.set_delay(
+                model._scheduled, stage.steps_to_wait(training.epochs, int(data.offsets[-1]))
+            )
+            model._scheduled += 1
+        model._keep = keep
+        _keep(model, members, first)
+        resume(model, training, data, valid)
+
+
+def resume(model: Model, training: Training, data: _core.Data, valid: _core.Data | None) -> None:
+    """Run what is left of the planned fit."""
+    with model._members() as members:
+        model._threads = training.threads or 0
+        total = sum(members.steps_left)
+        if not total:
+            return
+        with progress_bar(total, training.progress) as show:
+            while waiting := _unfinished(members):
+                # The core returns only where Python has something to do.
+                first, last = min(now for now, _ in waiting), max(end for _, end in waiting)
+                until = min([epoch for epoch in model._keep if epoch > first] + [last])
+                if training.callback is not None:
+                    until = first + 1
+                done = total - sum(members.steps_left)
+                model._training = True
+                try:
+                    _core.train(
+                        members,
+                        data,
+                        valid,
+                        until,
+                        model._threads,
+                        lambda steps, loss: show(done + steps, loss),  # noqa: B023 (called at once)
+                    )
+                finally:
+                    model._training = False
+                if max(members.epochs) < until:
+                    continue
+                _keep(model, members, until)
+                if training.callback is not None:
+                    model._tracked += tracked(until, training.callback(model), members)
+        _report(model, members)
+
+
+def _unfinished(members: _core.Members) -> list[tuple[int, int]]:
+    """The present and the last epoch of each member that has some to go."""
+    states = zip(members.epochs, members.last_epochs, members.diverged, strict=True)
+    return [(now, last) for now, last, diverged in states if now < last and not diverged]
+
+
+def _keep(model: Model, members: _core.Members, epoch: int) -> None:
+    if epoch in model._keep:
+        model._kept[epoch] = members.select(range(len(members)))
+        model._kept[epoch].keep_only_weights()
+
+
+def _report(model: Model, members: _core.Members) -> None:
+    diverged = [seed for seed, bad in zip(members.seeds, members.diverged, strict=True) if bad]
+    if diverged and not model._is_population:
+        raise DivergedError(f"training diverged in epoch {members.epochs[0] + 1}. {_HINT}")
+    if diverged:
+        message = f"{len(diverged)} of {len(members)} members diverged, first seed {diverged[0]}."
+        warnings.warn(f"{message} Their scores are NaN. {_HINT}", CascadeWarning, stacklevel=5)

@@ -1,0 +1,40 @@
+"""Estimates of the memory that training needs, so that too much is refused before it starts."""
+
+import numpy as np
+
+from cascade import _core
+from cascade.limits import require_memory
+from cascade.models.options import Training
+
+_FLOAT = 4
+_MEMBER = 1500  # bytes beside the weights
+_MOST_LANES = 16
+
+
+def require_room_for_weights(architecture: _core.Architecture, members: int) -> None:
+    weights = architecture.weight_count
+    require_memory(
+        members * (weights * _FLOAT + _MEMBER),
+        f"making {members:,} network(s) of {weights:,} weights",
+    )
+
+
+def require_room_to_fit(members: _core.Members, training: Training, data: _core.Data) -> None:
+    networks = [members.architecture(i) for i in range(1 + 2 * len(members.stage_names))]
+    weights = sum(network.weight_count for network in networks)
+    moments = 2 if training.optimizer == "adam" else int(bool(training.momentum))
+    copies = moments + (training.valid is not None) + len(list(training.keep))
+    at_rest = len(members) * (weights * copies * _FLOAT + training.epochs * len(networks) * 16)
+
+    steps = int(data.offsets[-1])
+    ticks = training.update_every or int(np.diff(data.offsets).max(initial=0))
+    rows = min(steps, training.batch_size * (ticks + (training.window or 0)))
+    units = sum(units + 8 for network in networks for units, _ in network.hidden)
+    # Weights, their transposes and gradients; activations, contexts and errors.
+    one_group = (weights * (3 + moments) + rows * (4 * units + 16)) * _FLOAT
+    lanes = _MOST_LANES if members.runs_in_lanes else 1
+    groups = min(training.threads or _core.default_threads(), -(-len(members) // lanes))
+    require_memory(
+        at_rest + groups * lanes * one_group,
+        f"training {len(members):,} model(s) of {weights:,} weights on {rows:,} steps at once",
+    )

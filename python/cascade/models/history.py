@@ -1,0 +1,71 @@
+"""A model's record of its epochs, as a long table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cascade import _core
+from cascade.errors import CascadeError
+from cascade.models.options import GATE, PRIMARY
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# An epoch, a part, a metric, and one value a member.
+Tracked = tuple[int, str, str, list[float]]
+
+_METRICS = ("loss", "cascaded_loss", "valid_loss", "valid_errors", "valid_run")
+
+
+def tracked(epoch: int, result: object, members: _core.Members) -> list[Tracked]:
+    """What a callback returned, if that is a dict from `metric` or `(part, metric)` to a score."""
+    if not isinstance(result, Mapping):
+        return []
+    rows = []
+    whole = GATE if members.stage_names else PRIMARY
+    for key, score in result.items():
+        part, metric = key if isinstance(key, tuple) else (whole, key)
+        values = np.ravel(score.iloc[:, -1] if hasattr(score, "columns") else score)
+        if values.dtype.kind not in "fiub" or len(values) != len(members):
+            raise CascadeError(
+                f"the callback gave {score!r:.60} for {key!r}; expected {len(members)} number(s)"
+            )
+        rows.append((epoch, str(part), str(metric), values.astype(float).tolist()))
+    return rows
+
+
+def history_table(
+    members: _core.Members | None, extra: Sequence[Tracked], with_seeds: bool
+) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = ["seed", "epoch", "part", "metric", "value"]
+    if members is None:
+        return pd.DataFrame(columns=columns[not with_seeds :])
+    records = members.history().reshape(-1, 3 + len(_METRICS))
+    row, column = np.nonzero(~np.isnan(records[:, 3:]))
+    member, epoch, part = records[row, :3].astype(np.int64).T
+    parts = np.array([PRIMARY, *members.stage_names], object)
+    pieces: list[tuple[Any, ...]] = [
+        (
+            member,
+            epoch,
+            parts[part + 1],
+            np.array(_METRICS, object)[column],
+            records[row, 3 + column],
+        )
+    ]
+    pieces += [(np.arange(len(members)), *each) for each in extra]
+    diverged = np.flatnonzero(members.diverged)
+    pieces.append((diverged, np.array(members.epochs)[diverged] + 1, PRIMARY, "diverged", 1.0))
+    joined = [
+        np.concatenate(each)
+        for each in zip(*(np.broadcast_arrays(*p) for p in pieces), strict=True)
+    ]
+    order = np.lexsort((joined[1], joined[0]))
+    joined[0] = np.array(members.seeds)[joined[0]]
+    table = {name: values[order] for name, values in zip(columns, joined, strict=True)}
+    return pd.DataFrame({name: table[name] for name in columns[not with_seeds :]})

@@ -1,0 +1,97 @@
+"""Online k-means on its own."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cascade import _core
+from cascade.errors import CascadeError
+from cascade.limits import MAX_CLUSTERS
+from cascade.models.arguments import MAX_SEED, number, whole
+from cascade.models.stored import Stored
+
+_PIECE = 1 << 28  # multiply-adds between two chances for Ctrl-C
+_START = 16 * MAX_CLUSTERS  # the most points that a start looks at
+_LARGEST = 1e15  # squared distances stay finite in single precision
+
+
+class KMeans(Stored):
+    """The segmentation of a cascade, for any points.
+
+    It starts from the best of ten k-means++ draws, each given ten Lloyd steps. Then each point
+    pulls its nearest prototype `rate` of the way towards it, and prototypes that stop winning are
+    reseeded. A `neighbourhood` above 0 makes it a self-organising chain of that first width.
+    """
+
+    _kind = "KMeans"
+
+    def __init__(
+        self, clusters: int, *, rate: float = 0.01, neighbourhood: float = 0.0, seed: int = 0
+    ) -> None:
+        self._state = _core.Segmentation(
+            whole("clusters", clusters, 1, MAX_CLUSTERS),
+            number("rate", rate),
+            number("neighbourhood", neighbourhood),
+            [],
+        )
+        self._seed = whole("seed", seed, 0, MAX_SEED)
+        self._epochs = 0
+        self._lock = threading.Lock()
+
+    @property
+    def prototypes(self) -> NDArray[np.float32]:
+        """(clusters, dimensions)."""
+        if not len(flat := self._state.prototypes):
+            raise CascadeError("there are no prototypes yet: call fit")
+        return flat.reshape(self._state.clusters, -1)
+
+    def fit(self, points: ArrayLike, *, epochs: int = 1, shuffle_seed: int | None = 0) -> Self:
+        """Go through (count, dimensions) `epochs` more times; `shuffle_seed=None` is in order."""
+        rows = self._checked(points)
+        if shuffle_seed is not None:
+            whole("shuffle_seed", shuffle_seed, 0, MAX_SEED)
+        piece = max(_START, _PIECE // (rows.shape[1] * self._state.clusters))
+        with self._lock:
+            for _ in range(whole("epochs", epochs, 0)):
+                ordered = (
+                    rows
+                    if shuffle_seed is None
+                    else rows[_core.shuffled(len(rows), shuffle_seed, self._epochs)]
+                )
+                for first in range(0, len(rows), piece):
+                    self._state = self._state.adapted(ordered[first : first + piece], self._seed)
+                self._epochs += 1
+        return self
+
+    def predict(self, points: ArrayLike) -> NDArray[np.int32]:
+        """The nearest prototype of each point, (count,)."""
+        return self._state.nearest(self._checked(points, self.prototypes.shape[1]))
+
+    def _checked(self, points: ArrayLike, dimensions: int = 0) -> NDArray[np.float32]:
+        rows = np.asarray(points)
+        dimensions = dimensions or len(self._state.prototypes) // self._state.clusters
+        shaped = rows.ndim == 2 and rows.size and dimensions in (0, rows.shape[1])
+        if not shaped or rows.dtype.kind not in "fiub":
+            raise CascadeError(
+                f"found points of {rows.dtype} shaped {rows.shape}; "
+                f"expected numbers shaped (count, {dimensions or 'dimensions'})"
+            )
+        if not -_LARGEST < float(rows.min()) <= float(rows.max()) < _LARGEST:
+            raise CascadeError(
+                f"found points from {rows.min()} to {rows.max()}; expected within ±{_LARGEST:g}"
+            )
+        return np.ascontiguousarray(rows, np.float32)
+
+    def _pack(self, archive: _core.Archive) -> dict[str, Any]:
+        with self._lock:
+            archive.segmentations = [self._state]
+            return {"seed": self._seed, "epochs": self._epochs}
+
+    def _unpack(self, archive: _core.Archive, metadata: dict[str, Any]) -> None:
+        self._state = archive.segmentations[0]
+        self._seed, self._epochs = metadata["seed"], metadata["epochs"]
+        self._lock = threading.Lock()

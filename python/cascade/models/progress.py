@@ -1,0 +1,30 @@
+"""The progress bar of a fit."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(steps: int, wanted: bool | None) -> Iterator[Callable[[int, float], None]]:
+    """Give a function that takes the steps done and the loss.
+
+    Unless `wanted` decides, the bar shows on a terminal and in a notebook.
+    """
+    if wanted is None:
+        wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not wanted:
+        yield lambda done, loss: None
+        return
+    from tqdm.auto import tqdm
+
+    layout = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}"
+    with tqdm(total=steps, bar_format=layout, smoothing=0.05, delay=0.3) as bar:
+
+        def show(done: int, loss: float) -> None:
+            if math.isfinite(loss):
+                bar.set_postfix_str(f"loss {loss:.4g}", refresh=False)
+            bar.update(done - bar.n)
+
+        yield show
