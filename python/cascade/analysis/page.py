@@ -1,0 +1,127 @@
+"""One self-contained HTML page of text, tables, verdicts and figures. All text stays text."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+import numbers
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from cascade.data.files import FilePath, atomic_write
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Table:
+    """A frame's columns, without its index. Floats get `digits` decimals, and NaN is a dash."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    digits: int = 3
+
+    @property
+    def header(self) -> list[str]:
+        return [str(name) for name in self.frame.columns]
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [[self._cell(value) for value in row] for row in self.frame.to_numpy(object)]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [dtype.kind in "fiuc" for dtype in self.frame.dtypes]
+
+    def _cell(self, value: Any) -> str:
+        import pandas as pd
+
+        if value is None or value is pd.NA:
+            return "–"
+        if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+            return "–" if math.isnan(value) else f"{value:z.{self.digits}f}"
+        return str(value)
+
+
+@dataclass(frozen=True)
+class Plot:
+    figure: Figure
+    caption: str = ""
+
+    @property
+    def source(self) -> str:
+        """A data URL. As an image, an SVG drawing can neither run nor clash with another."""
+        import matplotlib
+
+        drawing = io.BytesIO()
+        # Text is left to the browser, which has fonts for scripts that Matplotlib lacks.
+        settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "cascade", "svg.image_inline": 1}
+        with matplotlib.rc_context(settings), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+            self.figure.savefig(
+                drawing, format="svg", dpi=150, metadata={"Date": None, "Creator": None}
+            )
+        return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A claim, whether it holds (None if the run cannot tell), and the figures that decide."""
+
+    claim: str
+    holds: bool | None
+    evidence: str = ""
+
+    @property
+    def word(self) -> str:
+        return "undecided" if self.holds is None else "holds" if self.holds else "fails"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text whose lines and spaces are kept."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. A string is a paragraph, and sections can be nested."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+Block = str | Table | Plot | Verdict | Bullets | Code | Section
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    blocks: Sequence[Block]
+
+    def html(self) -> str:
+        import jinja2
+
+        environment = jinja2.Environment(
+            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        environment.filters["kind"] = lambda block: type(block).__name__
+        template = files("cascade.analysis").joinpath("page.html").read_text(encoding="utf-8")
+        return environment.from_string(template).render(page=self)
+
+    def save(self, path: FilePath) -> None:
+        text = self.html()
+        with atomic_write(path, binary=True) as stream:
+            stream.write(text.encode(errors="backslashreplace"))  # a file's name can be any bytes

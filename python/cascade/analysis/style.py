@@ -1,0 +1,77 @@
+"""How figures look. Nothing here touches Matplotlib's global settings or opens a window."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, without the yellow, which is too faint on white.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#6e6e6e"
+SEQUENTIAL = "cividis"
+
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+_DASHES = ("-", "--", "-.", ":")
+_LONGEST_LABEL = 60
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def marker(index: int) -> str:
+    """With `colour`, this tells 56 series apart."""
+    return _MARKERS[index % len(_MARKERS)]
+
+
+def dashes(index: int) -> str:
+    """A line style that changes whenever the colours have run out."""
+    return _DASHES[index // len(PALETTE) % len(_DASHES)]
+
+
+def literal(text: object) -> str:
+    """Users' text for a label: `$x_1$` is not typeset, and control characters are spelt out."""
+    shown = "".join(
+        ascii(each)[1:-1] if unicodedata.category(each) in ("Cc", "Cs", "Cn") else each
+        for each in str(text)
+    )
+    if len(shown) > _LONGEST_LABEL:
+        shown = shown[: _LONGEST_LABEL - 1] + "…"
+    return shown.replace("$", r"\$")
+
+
+def panels(
+    columns: int = 1, rows: int = 1, *, size: tuple[float, float] = (5.2, 3.9), **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure that pyplot does not know of, and its axes by rows, each `size` inches.
+
+    `shared` goes to `Figure.subplots`: `sharex`, `sharey`, `width_ratios`.
+    """
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for ax in grid:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.set_prop_cycle(color=PALETTE)
+    return figure, grid
+
+
+def axes(ax: Axes | None = None, *, size: tuple[float, float] = (6.4, 4.4)) -> Axes:
+    """The caller's axes, or new ones on a figure of their own."""
+    return panels(size=size)[1][0] if ax is None else ax
+
+
+def legend(ax: Axes, entries: Mapping[Any, Any], *, outside: bool = False, **options: Any) -> None:
+    """A legend from labels to artists. The labels are literal, even those that start with `_`."""
+    if outside:
+        options = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0), **options}
+    options = {"frameon": False, "fontsize": "small", **options}
+    made = ax.legend(list(entries.values()), ["-"] * len(entries), **options)
+    for text, label in zip(made.get_texts(), entries, strict=True):
+        text.set_text(literal(label))
