@@ -1,0 +1,86 @@
+"""The four training workloads, and cascade's side of them through its public API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+import cascade
+
+Weights = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Tanh units and plain SGD on summed gradients, with BPTT back to the last update."""
+
+    name: str
+    network: str
+    output: str  # softmax with cross-entropy, or logistic with squared error
+    steps: int  # in each update
+    batch: int
+    carried: bool
+    rate: float
+    updates: int  # in one timed run of a compiled contender
+
+    @property
+    def layers(self) -> list[tuple[int, bool]]:
+        return [(int(part.rstrip("R")), part.endswith("R")) for part in self.network.split("/")]
+
+    @property
+    def operations(self) -> int:
+        """For each token: three products a matrix, two operations a weight. Input is a look-up."""
+        sizes = [units for units, _ in self.layers[1:]]
+        recurrent = sum(units**2 for units, is_recurrent in self.layers if is_recurrent)
+        return 6 * (recurrent + sum(a * b for a, b in pairwise(sizes)))
+
+    def data(self, updates: int) -> tuple[Any, Any]:
+        """Inputs and targets, each (updates, steps, batch)."""
+        random, shape = np.random.default_rng(0), (updates, self.steps, self.batch)
+        inputs, targets = (random.integers(self.layers[i][0], size=shape) for i in (0, -1))
+        return inputs.astype(np.int32), targets.astype(np.int32)
+
+    def model(self, seeds: int | None = None) -> Any:
+        network = cascade.Network(self.network, output=self.output)
+        return network if seeds is None else cascade.Population(network, seeds)
+
+
+WORKLOADS = {
+    each.name: each
+    for each in (
+        Workload("counter", "2/2R/2", "logistic", 10, 1, True, 0.01, 100_000),
+        Workload("sentence", "27/10/10R/27", "softmax", 10, 1, True, 0.01, 30_000),
+        Workload("transducer", "6/100R/5", "softmax", 18, 50, False, 1e-4, 200),
+        Workload("corpus", "10000/256R/10000", "softmax", 32, 32, True, 1e-4, 10),
+    )
+}
+
+# Given a workload, first weights and data, a contender returns a function that trains on the data
+# once, and one that returns the weights after the first such run.
+Runs = tuple[Callable[[], object], Callable[[], Weights]]
+
+
+def with_cascade(work: Workload, model: Any, inputs: Any, targets: Any, threads: int = 1) -> Runs:
+    if work.carried:  # one sequence a stream
+        sequences = [x.transpose(2, 0, 1).reshape(work.batch, -1) for x in (inputs, targets)]
+    else:
+        sequences = [x.transpose(0, 2, 1).reshape(-1, work.steps) for x in (inputs, targets)]
+
+    def run() -> None:
+        model.fit(
+            *sequences,
+            epochs=1,
+            optimizer="sgd",
+            learning_rate=work.rate,
+            clip=None,
+            batch_size=work.batch,
+            update_every=work.steps,
+            carry_context=work.carried,
+            shuffle_seed=None,
+            threads=threads,
+            progress=False,
+        )
+
+    return run, lambda: model.weights
