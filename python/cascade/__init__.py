@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from cascade.models.ngram import NGram as NGram
     from cascade.models.population import Population as Population
     from cascade.models.predictor import Predictor as Predictor
+    from cascade.models.transducer import Transducer as Transducer
     from cascade.prediction import LanguageModel as LanguageModel
 
 _HOMES = {
@@ -49,6 +50,7 @@ _HOMES = {
     "Population": "models.population",
     "Predictor": "models.predictor",
     "Tokenizer": "data",
+    "Transducer": "models.transducer",
     "Tree": "grammar",
     "Vocabulary": "data",
     "class_accuracy": "analysis.metrics",

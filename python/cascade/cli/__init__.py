@@ -23,6 +23,7 @@ _COMMANDS: list[str] = [
     "train",
     "score",
     "evaluate",
+    "transform",
     "info",
 ]
 

@@ -39,6 +39,22 @@ def as_language_model(model: object, name: str) -> LanguageModel:
     return model
 
 
+def require_fit(model: object, name: str, data: object, path: str) -> None:
+    """Pairs go with a transducer, and only pairs do."""
+    from cascade.models.transducer import is_transducer
+
+    if isinstance(data, cascade.Pairs) and not is_transducer(model):
+        raise CascadeError(
+            f"{path} holds pairs, which a {type(model).__name__} cannot transform; "
+            "if it is plain text, pass --format text"
+        )
+    if is_transducer(model) and not isinstance(data, cascade.Pairs):
+        raise CascadeError(
+            f"{name} is a Transducer, but {path} does not hold pairs (source cue TAB target); "
+            "if it does, pass --format pairs"
+        )
+
+
 def _is_model_file(name: str, encoding: str) -> bool:
     """A damaged model file is one too, so that it gets the model reader's message."""
     path = Path(name)

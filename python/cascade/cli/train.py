@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from cascade.cli import options
+from cascade.cli.opening import require_fit
 from cascade.errors import CascadeError
 
 
@@ -28,7 +29,9 @@ def train(
     activation: Annotated[
         str | None, _option("logistic, tanh (the default) or relu.", "NAME")
     ] = None,
-    epochs: Annotated[int | None, _option("10 by default.")] = None,
+    epochs: Annotated[
+        int | None, _option("10 by default; for pairs, enough for 30,000 updates.")
+    ] = None,
     seed: options.Seed = 0,
     valid: Annotated[
         str | None, _option("Keep the weights that do best on this file.", "FILE")
@@ -51,6 +54,12 @@ def train(
         int | None, _option("Keep this many words; the rest are <unk>.")
     ] = None,
     min_count: Annotated[int | None, _option("Words rarer than this are <unk>.")] = None,
+    hold_cue: Annotated[
+        bool, typer.Option("--hold-cue", help="For pairs: keep the cue on during the output.")
+    ] = False,
+    feedback: Annotated[
+        bool, typer.Option("--feedback", help="For pairs: feed the previous output back.")
+    ] = False,
     resume: Annotated[
         bool, typer.Option("--resume", help="Finish the interrupted run in MODEL.")
     ] = False,
@@ -59,7 +68,10 @@ def train(
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Train a network, or with --clusters a cascade. Ctrl-C saves a model that can resume."""
+    """Train a network on text, with --clusters a cascade, or on pairs a transducer.
+
+    Ctrl-C saves a model that can resume.
+    """
     import sys
 
     import cascade
@@ -73,14 +85,18 @@ def train(
 
     def read(path: str) -> Any:
         found = read_data(path, format=format, encoding=encoding, column=column)
-        if not isinstance(found, cascade.Corpus):
-            raise CascadeError(f"{path} holds {type(found).__name__}; expected sentences")
+        if isinstance(found, cascade.MinimalPairs):
+            raise CascadeError(f"{path} holds minimal pairs; expected sentences or pairs")
         return found
 
     corpus = read(data)
+    on_pairs = isinstance(corpus, cascade.Pairs)
     run = _given(valid=None if valid is None else read(valid), threads=threads)
+    if type(run.get("valid", corpus)) is not type(corpus):
+        raise CascadeError(f"of {data} and {valid}, one holds pairs and the other sentences")
     if resume:
         model = cascade.load(output)
+        require_fit(model, str(output), corpus, data)
     else:
         design = _given(
             hidden=hidden,
@@ -92,7 +108,20 @@ def train(
         design["tokenizer"] = cascade.Tokenizer(lowercase, split_punctuation, characters)
         if boundary is not None:
             design["boundary"] = None if boundary.lower() == "none" else boundary
-        if clusters is not None:
+        if on_pairs:
+            _refuse(
+                f"text, but {data} holds pairs (if it is text, pass --format text)",
+                clusters=clusters,
+                cascade_hidden=cascade_hidden,
+                carry_context=carry_context,
+                boundary=boundary,
+                max_vocabulary=max_vocabulary,
+                min_count=min_count,
+            )
+            model = cascade.Transducer(hold_cue=hold_cue, feedback=feedback, **design)
+        elif hold_cue or feedback:
+            _refuse(f"pairs, but {data} holds text", hold_cue=hold_cue, feedback=feedback)
+        elif clusters is not None:
             model = cascade.Cascade(
                 clusters=_counts(clusters), cascade_hidden=cascade_hidden, **design
             )
@@ -119,6 +148,12 @@ def train(
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _refuse(purpose: str, **flags: Any) -> None:
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            raise CascadeError(f"--{name.replace('_', '-')} is for {purpose}")
 
 
 def _counts(text: str) -> list[int]:

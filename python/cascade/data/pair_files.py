@@ -11,7 +11,7 @@ from cascade.errors import CascadeError
 PairRows: TypeAlias = Iterator[tuple[int, str, str, str, list[str]]]
 
 HEADERS = (("source", "target"), ("source cue", "target"), ("input", "output"))
-_CUE_COLUMNS = ("cue", "annotation", "transformation", "task")
+CUE_COLUMNS = ("cue", "annotation", "transformation", "task")
 _FORMS = "'source cue TAB target' or 'source TAB cue TAB target'"
 
 
@@ -29,7 +29,7 @@ def read_pair_rows(file: TextFile) -> tuple[list[str] | None, PairRows]:
 
 
 def _cue_position(table: Table, source: int, target: int) -> int | None:
-    for name in _CUE_COLUMNS:
+    for name in CUE_COLUMNS:
         if table.has(name):
             return table.position(name)
     if target - source == 2:

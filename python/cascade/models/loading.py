@@ -16,9 +16,10 @@ from cascade.models.network import Network
 from cascade.models.population import Population
 from cascade.models.predictor import Predictor
 from cascade.models.stored import Stored
+from cascade.models.transducer import Transducer
 
 _KINDS: dict[str, type[Stored]] = {
-    kind._kind: kind for kind in (Cascade, KMeans, Network, Predictor)
+    kind._kind: kind for kind in (Cascade, KMeans, Network, Predictor, Transducer)
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, Self, Unpack
 
@@ -21,6 +21,7 @@ from cascade.models.model import GATE_PART, PRIMARY_PART, Model
 from cascade.models.options import FitOptions, RunOptions, Training
 from cascade.models.parts import Part, Stage
 from cascade.models.reading import Reader
+from cascade.models.steps import output_classes
 
 _FACTORED_FROM = 1000  # words
 _LONG_SENTENCE = 2000
@@ -190,14 +191,8 @@ class Predictor(Model, Reader):
         extras = {}
         if training.valid_marks is not None:
             extras["scored"] = _marks(training.valid_marks, text)
-        if (classes := training.valid_classes) is not None:
-            if not isinstance(classes, Mapping):
-                raise CascadeError(f"valid_classes is {classes!r:.60}; expected a dict by word")
-            numbers: dict[Any, int] = {}
-            labels = [classes.get(word, (word,)) for word in self.vocabulary]
-            extras["output_classes"] = np.array(
-                [numbers.setdefault(x, len(numbers)) for x in labels], np.int32
-            )
+        if training.valid_classes is not None:
+            extras["output_classes"] = output_classes(training.valid_classes, self.vocabulary)
         return self._text_data(text, **extras)
 
     def _pack(self, archive: _core.Archive) -> dict[str, Any]:

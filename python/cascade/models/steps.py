@@ -1,6 +1,6 @@
 """Users' arrays of inputs and targets as the core's ragged sequences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -104,3 +104,12 @@ def sequences_of(
     if classes is not None:
         arrays["output_classes"] = np.unique(classes, return_inverse=True)[1].astype(np.int32)
     return _core.Data(offsets_of(lengths), **arrays)
+
+
+def output_classes(classes: object, words: Sequence[str]) -> NDArray[np.int32]:
+    """A number for each word's class. A word that `classes` lacks is a class of its own."""
+    if not isinstance(classes, Mapping):
+        raise CascadeError(f"valid_classes is {classes!r:.60}; expected a dict by word")
+    numbers: dict[Any, int] = {}
+    labels = [classes.get(word, (word,)) for word in words]
+    return np.array([numbers.setdefault(x, len(numbers)) for x in labels], np.int32)

@@ -1,0 +1,37 @@
+"""`cascade transform`"""
+
+from typing import Annotated
+
+import typer
+
+from cascade.cli import options
+from cascade.errors import CascadeError
+
+
+def transform(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model trained on pairs.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A source and its cue on each line, or pairs.")
+    ],
+    cue: Annotated[
+        str | None,
+        typer.Option("--cue", metavar="WORD", help="The cue for all; the lines then have none."),
+    ] = None,
+    max_length: Annotated[
+        int | None, typer.Option("--max-length", min=1, help="The most words in an output.")
+    ] = None,
+    column: options.Column = None,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Print what a transducer writes, one sentence a line."""
+    import cascade
+    from cascade.data.files import TextFile
+    from cascade.data.sources import read_sources
+    from cascade.models.transducer import as_transducer
+
+    transducer = as_transducer(cascade.load(model), model)
+    if transducer._is_population:
+        raise CascadeError(f"{model} is a population; save one member: population[0].save(path)")
+    sources = read_sources(TextFile(file, encoding), transducer.cues, format, column)
+    print(*transducer.transform(sources, cue, max_length=max_length), sep="\n")

@@ -1,0 +1,62 @@
+"""Files of sources and cues for a transducer to transform, with or without targets."""
+
+from collections.abc import Collection, Iterable
+
+from cascade.data.corpus import Corpus, CorpusBuilder, read_corpus
+from cascade.data.files import TextFile
+from cascade.data.formats import format_of, table_of
+from cascade.data.pair_files import CUE_COLUMNS
+from cascade.data.pairs import Pairs, read_pairs
+from cascade.data.tables import SEPARATORS, Table, read_rows, split_line
+from cascade.errors import CascadeError
+
+
+def read_sources(
+    file: TextFile, cues: Collection[str], format: str | None, column: str | None
+) -> Corpus | Pairs:
+    """Pairs if the file has targets; otherwise each row's words, with any cue as the last.
+
+    Two columns with no header are source and cue if the second always holds one of `cues`.
+    """
+    kind = format_of(file, format, column)
+    if format is None and column is None:
+        if separator := _before_cues(file, cues):
+            return _joined(file, read_rows(file, separator))
+        if (table := _without_targets(file)) is not None:
+            names = ["source", *[name for name in CUE_COLUMNS if table.has(name)][:1]]
+            wanted = [table.position(name) for name in names]
+            return _joined(file, ((line, [cells[i] for i in wanted]) for line, cells in table))
+    if kind == "pairs":
+        return read_pairs(file)
+    if kind != "text":
+        raise CascadeError(f"{file.name} holds minimal pairs; expected a source and a cue a line")
+    return read_corpus(file, table_of(file, format, column), column)
+
+
+def _before_cues(file: TextFile, cues: Collection[str]) -> str | None:
+    """The separator, if the first lines are all a source, a separator and a cue."""
+    for separator in SEPARATORS:
+        rows = [[c for c in split_line(line, separator) if c.strip()] for _, line in file.head]
+        rows = [row for row in rows if row]
+        # A comma with a space before it is a word.
+        if rows and all(
+            len(row) == 2 and row[1].strip() in cues and (separator == "\t" or row[0][-1] != " ")
+            for row in rows
+        ):
+            return separator
+    return None
+
+
+def _without_targets(file: TextFile) -> Table | None:
+    tables = (Table.find(file, ["source", name]) for name in CUE_COLUMNS)
+    table = next(filter(None, tables), None) or Table.recognise(file, ["source"])
+    return None if table is None or table.has("target") else table
+
+
+def _joined(file: TextFile, rows: Iterable[tuple[int, list[str]]]) -> Corpus:
+    builder = CorpusBuilder(file.name)
+    for line, cells in rows:
+        builder.add(" ".join(cells), line)
+    if not len(builder):
+        raise CascadeError(f"{file.name} has a header and no sources")
+    return builder.finish()
