@@ -24,21 +24,26 @@ inline void look_up(float* out, const float* table, const float* bias, const int
 }
 
 inline void scatter(float* table, const float* delta, const int* ids, Index per_row, Index rows,
-                    Shape shape) {
+                    Shape shape, float scale) {
   const Index floats = shape.vectors * kWidth;
   for (Index r = 0; r < rows; ++r, delta += shape.stride) {
     for (Index i = 0; i < per_row; ++i) {
       const int id = *ids++;
       if (id < 0) continue;
       float* word = table + id * shape.stride;
-      for (Index j = 0; j < floats; j += kWidth) store(word + j, load(word + j) + load(delta + j));
+      for (Index j = 0; j < floats; j += kWidth) {
+        store(word + j, madd(all(scale), load(delta + j), load(word + j)));
+      }
     }
   }
 }
 
 inline void activate(float* values, Index count, Activation kind) {
-  for (Index j = 0; j < count; j += kWidth)
-    store(values + j, activation_of(load(values + j), kind));
+  with_constant<3>(static_cast<Index>(kind) + 1, [&]<int Kind>() {
+    _Pragma("GCC unroll 2") for (Index j = 0; j < count; j += kWidth) {
+      store(values + j, activation_of(load(values + j), static_cast<Activation>(Kind - 1)));
+    }
+  });
 }
 
 inline void derive(float* delta, const float* hidden, Index count, Activation kind) {

@@ -31,7 +31,7 @@ CASCADE_INLINE void tile(const Product& p, Index row, Index vector) {
   const float* a = p.a + row * p.a_row;
   const float* b = p.b.data + vector * p.b.vector;
   const Index b_vector = Set::kLanes == 1 ? kWidth : p.b.vector;
-  for (Index k = p.depth; k > 0; --k, a += p.a_depth, b += p.b.depth) {
+  _Pragma("GCC unroll 2") for (Index k = p.depth; k > 0; --k, a += p.a_depth, b += p.b.depth) {
     Vec right[Vectors];
     CASCADE_UNROLL for (Index j = 0; j < Vectors; ++j) right[j] = load(b + j * b_vector);
     CASCADE_UNROLL for (Index i = 0; i < Rows; ++i) {
@@ -43,27 +43,34 @@ CASCADE_INLINE void tile(const Product& p, Index row, Index vector) {
   }
   const Index c_row = p.c_row;
   float* c = p.c + row * c_row + vector * kWidth;
+  if (p.scale != 0) {
+    const Vec scale = all(p.scale);
+    CASCADE_UNROLL for (Index i = 0; i < Rows; ++i) {
+      CASCADE_UNROLL for (Index j = 0; j < Vectors; ++j) {
+        sums[i][j] = madd(scale, sums[i][j], load(c + i * c_row + j * kWidth));
+      }
+    }
+  }
   CASCADE_UNROLL for (Index i = 0; i < Rows; ++i, c += c_row) {
     CASCADE_UNROLL for (Index j = 0; j < Vectors; ++j) store(c + j * kWidth, sums[i][j]);
   }
 }
 
+// Whole tiles, from `row` up to `end`.
 template <class Set, int Rows, int Vectors>
-__attribute__((noinline)) void one_tile(const Product& p, Index row, Index vector) {
-  tile<Set, Rows, Vectors>(p, row, vector);
+__attribute__((noinline)) void tiles(const Product& p, Index row, Index end, Index vector) {
+  for (; row < end; row += Rows) tile<Set, Rows, Vectors>(p, row, vector);
 }
 
 // All rows of a few columns.
 template <class Set, int Vectors>
 CASCADE_INLINE void strip(const Product& p, Index vector) {
   constexpr int kRows = tile_rows(Vectors);
-  Index row = 0;
-  for (Index left = p.rows; left > 0; left = p.rows - row) {
-    // Two middling tiles beat a full one and a sliver.
-    const Index rows = left > kRows && left < kRows * 3 / 2 ? (left + 1) / 2 : lesser(left, kRows);
-    with_constant<kRows>(rows, [&]<int Rows>() { one_tile<Set, Rows, Vectors>(p, row, vector); });
-    row += rows;
-  }
+  const Index whole = p.rows - p.rows % kRows;
+  if (whole > 0) tiles<Set, kRows, Vectors>(p, 0, whole, vector);
+  if (whole == p.rows) return;
+  with_constant<kRows>(p.rows - whole,
+                       [&]<int Rows>() { tiles<Set, Rows, Vectors>(p, whole, p.rows, vector); });
 }
 
 CASCADE_INLINE Index strip_width(Index left) {
@@ -86,24 +93,49 @@ void row_product(const Product& p) {
     const Index width =
         left > kRowVectors && left < 2 * kRowVectors ? (left + 1) / 2 : lesser(left, kRowVectors);
     with_constant<kRowVectors>(width,
-                               [&]<int Vectors>() { one_tile<Set, 1, Vectors>(p, 0, vector); });
+                               [&]<int Vectors>() { tiles<Set, 1, Vectors>(p, 0, 1, vector); });
     vector += width;
   }
 }
 
 // When b outgrows the cache, a panel of it is copied to where it stays in L1 for a block of rows.
-constexpr Index kPanelDepth = kWidth == 16 ? 96 : 192;
-constexpr Index kBlockRows = 264;
+constexpr Index kPanelDepth = kWidth == 16 ? 128 : 256;
+constexpr Index kBlockRows = 336;
+
+// A strip that asks, between its tiles, for the next panel and for the next strip's part of c.
+// Their rows lie too far apart for the hardware to foresee, and waiting for them took a fifth of
+// the time on a 10,000-word output layer.
+template <class Set, int Vectors>
+CASCADE_INLINE void strip_ahead(const Product& p, const float* next, Index next_row) {
+  constexpr int kRows = tile_rows(Vectors);
+  const Index whole = p.rows / kRows;
+  const Index each = p.depth / (whole + 1) + 1;
+  const auto ask = [](const float* from) __attribute__((always_inline)) {
+    CASCADE_UNROLL for (Index j = 0; j <= Vectors * kWidth; j += 16)
+        __builtin_prefetch(from + j, 0, 2);
+    if (Vectors * kWidth % 16 != 0) __builtin_prefetch(from + Vectors * kWidth - 1, 0, 2);
+  };
+  for (Index t = 0; t < whole; ++t) {
+    for (Index k = t * each; k < lesser((t + 1) * each, p.depth); ++k) ask(next + k * next_row);
+    for (Index i = t * kRows; i < (t + 1) * kRows; ++i) ask(p.c + i * p.c_row + Vectors * kWidth);
+    tiles<Set, kRows, Vectors>(p, t * kRows, t * kRows + 1, 0);
+  }
+  if (whole * kRows == p.rows) return;
+  with_constant<kRows>(p.rows - whole * kRows,
+                       [&]<int Rows>() { tiles<Set, Rows, Vectors>(p, whole * kRows, p.rows, 0); });
+}
 
 template <class Set>
 void large_product(const Product& p) {
   alignas(64) float panel[kPanelDepth * kTileVectors * kWidth];
   const Index passes = (p.depth + kPanelDepth - 1) / kPanelDepth;
   const Index depth = (p.depth + passes - 1) / passes;
-  for (Index row = 0; row < p.rows; row += kBlockRows) {
+  const Index blocks = (p.rows + kBlockRows - 1) / kBlockRows;
+  const Index rows = ((p.rows + blocks - 1) / blocks + 11) / 12 * 12;
+  for (Index row = 0; row < p.rows; row += rows) {
     for (Index k = 0; k < p.depth; k += depth) {
       Product part = p;
-      part.rows = lesser(kBlockRows, p.rows - row);
+      part.rows = lesser(rows, p.rows - row);
       part.depth = lesser(depth, p.depth - k);
       part.a = p.a + row * p.a_row + k * p.a_depth;
       if (k > 0) part.start_row = p.c_row;
@@ -123,7 +155,8 @@ void large_product(const Product& p) {
             }
           }
           part.b = {panel, Vectors * kWidth, kWidth};
-          strip<Set, Vectors>(part, 0);
+          const float* next = p.b.data + k * p.b.depth + (vector + Vectors) * p.b.vector;
+          strip_ahead<Set, Vectors>(part, next, p.b.depth);
         });
       }
     }
@@ -135,7 +168,7 @@ void product(const Product& p) {
   constexpr Index kCachedFloats = Index{32} * 1024;
   if (p.rows == 1) {
     row_product<Set>(p);
-  } else if (p.rows >= 16 && p.depth * p.vectors * kWidth > kCachedFloats) {
+  } else if (p.scale == 0 && p.rows >= 16 && p.depth * p.vectors * kWidth > kCachedFloats) {
     large_product<Set>(p);
   } else {
     small_product<Set>(p);

@@ -41,10 +41,12 @@ CASCADE_INLINE Bits bits_of(Vec x) { return __builtin_bit_cast(Bits, x); }
 CASCADE_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(Vec, x); }
 CASCADE_INLINE Index lesser(Index a, Index b) { return a < b ? a : b; }
 
-// Within 1e-7 * (2 + |x|), relatively. Eigen's exp also handles denormals and infinities, which
-// doubles its cost; this one saturates at 2^-125 and 2^125 instead.
-CASCADE_INLINE Vec exp(Vec x) {
-  const Vec t = min(max(x * all(1.44269504F), all(-125.0F)), all(125.0F));
+constexpr float kLog2E = 1.44269504F;
+
+// 2^t for t up to 125, to two parts in ten million. Eigen's exp also handles denormals and
+// infinities, which doubles its cost; this one stops at 2^-125 instead.
+CASCADE_INLINE Vec power_of_two(Vec t) {
+  t = max(t, all(-125.0F));
   const Vec shift = all(12582912.0F);  // adding 1.5 * 2^23 leaves round(t) in the low bits
   const Vec whole = t + shift;
   const Vec f = t - (whole - shift);
@@ -57,11 +59,21 @@ CASCADE_INLINE Vec exp(Vec x) {
   return from_bits(bits_of(power) + (bits_of(whole) << 23U));
 }
 
-CASCADE_INLINE Vec logistic(Vec x) { return all(1.0F) / (all(1.0F) + exp(-x)); }
+// For x up to 0.
+CASCADE_INLINE Vec exp(Vec x) { return power_of_two(x * all(kLog2E)); }
+
+CASCADE_INLINE Vec logistic(Vec x) {
+  return all(1.0F) / (all(1.0F) + power_of_two(min(x * all(-kLog2E), all(125.0F))));
+}
+
+// A rational function would be no faster. The error is below 2e-7, absolutely.
+CASCADE_INLINE Vec tanh(Vec x) {
+  return all(1.0F) - all(2.0F) / (all(1.0F) + power_of_two(min(x * all(2 * kLog2E), all(125.0F))));
+}
 
 CASCADE_INLINE Vec activation_of(Vec net, Activation kind) {
   if (kind == Activation::logistic) return logistic(net);
-  if (kind == Activation::tanh) return all(1.0F) - all(2.0F) / (all(1.0F) + exp(net + net));
+  if (kind == Activation::tanh) return tanh(net);
   return max(net, zero());
 }
 

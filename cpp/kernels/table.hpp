@@ -57,6 +57,8 @@ struct Product {
   Index rows;
   Index vectors;
   Index depth;
+  // If not 0, c[i] += scale * (the sum, from zero) instead. For products that fit the cache.
+  float scale = 0;
 };
 
 struct Recurrence {
@@ -117,9 +119,9 @@ struct Table {
   // out[r] = bias + the rows of `table` that ids[r * per_row ...] name; negative ids name none.
   void (*look_up)(float* out, const float* table, const float* bias, const int* ids, Index per_row,
                   Index rows, Shape);
-  // table[id] += delta[r], for the same ids.
+  // table[id] += scale * delta[r], for the same ids.
   void (*scatter)(float* table, const float* delta, const int* ids, Index per_row, Index rows,
-                  Shape);
+                  Shape, float scale);
   void (*activate)(float* values, Index count, Activation);
   // delta *= f'(net), from the activations.
   void (*derive)(float* delta, const float* hidden, Index count, Activation);

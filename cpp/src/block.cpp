@@ -41,6 +41,28 @@ void Block::add_rest(Index row, const Step& step) {
   if (known) put(next_ids_, next_values_, step.next_ids, step.next_values);
 }
 
+void Block::add_run(Index count, bool fresh, int first, const int* rest, const int* targets,
+                    std::int64_t origin) {
+  begin_tick(1, fresh);
+  if (rows_ + count > capacity_) reserve(2 * (rows_ + count));
+  const int row = static_cast<int>(rows_);
+  Tick* ticks = &ticks_[tick_count_ - 1];
+  int* ids = &ids_[row];
+  int* target_ids = &target_ids_[row];
+  std::int64_t* origins = &origins_[row];
+  Index scored = 0;
+  for (int i = 0; i < count; ++i) {
+    if (i > 0) ticks[i] = {row + i, 1, row + i - 1};
+    ids[i] = i == 0 ? first : rest[i - 1];
+    target_ids[i] = targets[i];
+    origins[i] = origin + i;
+    scored += targets[i] >= 0 ? 1 : 0;
+  }
+  rows_ += count;
+  tick_count_ += count - 1;
+  target_count_ += scored;
+}
+
 void Block::link() {
   open_.clear();
   const Index dense = form_.ids_per_step == 0 ? input_.stride : 0;

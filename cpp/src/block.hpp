@@ -62,19 +62,25 @@ class Block {
     ticks_[tick_count_++] = {static_cast<int>(rows_), rows, fresh ? -1 : previous};
   }
 
-  // `Plain` promises one input id, a target id and no looking ahead.
-  template <bool Plain = false>
   void add(const Step& step) {
     const Index row = rows_++;
     origins_[row] = step.origin;
     target_ids_[row] = step.target;
     target_count_ += step.target >= 0 ? 1 : 0;
-    if constexpr (Plain) {
-      ids_[row] = *step.ids;
-    } else {
+    if (form_.ids_per_step != 1 || form_.dense_targets) {
       add_rest(row, step);
+      return;
     }
+    ids_[row] = *step.ids;
+    if (!form_.looks_ahead) return;
+    successors_[row] = step.next_ids == nullptr ? -1 : 0;
+    if (step.next_ids != nullptr) next_ids_[row] = *step.next_ids;
   }
+
+  // `count` ticks of one row each, with one input id and a target id: `first`, then `rest`, are the
+  // inputs. A tiny network would otherwise spend as long being fed as learning.
+  void add_run(Index count, bool fresh, int first, const int* rest, const int* targets,
+               std::int64_t origin);
 
   // Finds where each row's next input is, once the block is full. Needs Form::looks_ahead.
   void link();

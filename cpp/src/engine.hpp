@@ -111,43 +111,44 @@ class Engine {
     }
   }
 
-  // gradient[k] += sum over r of senders[r, k] * delta[r]
-  void add_outer(float* gradient, const float* senders, const Shape& from, const float* delta,
-                 const Shape& to, Index rows) const {
-    product({senders,
-             lanes(),
-             from.stride,
-             {delta, to.stride, width()},
-             gradient,
-             to.stride,
-             gradient,
-             to.stride,
-             from.units,
-             to.vectors,
-             rows});
+  // sum[k] += scale * sum over r of senders[r, k] * delta[r]
+  void add_outer(float* sum, const float* senders, const Shape& from, const float* delta,
+                 const Shape& to, Index rows, float scale = 1) const {
+    add({senders,
+         lanes(),
+         from.stride,
+         {delta, to.stride, width()},
+         sum,
+         to.stride,
+         sum,
+         to.stride,
+         from.units,
+         to.vectors,
+         rows},
+        scale);
   }
 
-  // gradient += sum over r of delta[r]
-  void add_rows(float* gradient, const float* delta, const Shape& shape, Index rows) const {
+  // sum += scale * sum over r of delta[r]
+  void add_rows(float* sum, const float* delta, const Shape& shape, Index rows,
+                float scale = 1) const {
     alignas(64) static constexpr float kOnes[kMaxWidth] = {1, 1, 1, 1, 1, 1, 1, 1,
                                                            1, 1, 1, 1, 1, 1, 1, 1};
-    product({kOnes,
-             0,
-             0,
-             {delta, shape.stride, width()},
-             gradient,
-             0,
-             gradient,
-             0,
-             1,
-             shape.vectors,
-             rows});
+    add({kOnes, 0, 0, {delta, shape.stride, width()}, sum, 0, sum, 0, 1, shape.vectors, rows},
+        scale);
   }
 
  private:
   static constexpr Index kTaskWork = 1'000'000;  // some 25 microseconds
 
   [[nodiscard]] bool pays(Index work) const { return team_ != nullptr && work >= kTaskWork; }
+
+  void add(kernels::Product p, float scale) const {
+    if (scale != 1) {
+      p.start = nullptr;
+      p.scale = scale;
+    }
+    product(p);
+  }
 
   void shared_product(const kernels::Product& p) const {
     const Index work = std::max<Index>(p.rows, 8) * p.vectors * width() * p.depth;

@@ -91,9 +91,26 @@ void Descent::clip() {
   if (engine.lanes() == 1) std::ranges::fill(scale_, float{scale_[0]});
 }
 
+// Plain SGD on a small network needs no gradient of its own. That saves a pass over the weights,
+// and a third of what has to stay in the first cache.
+Gradient& Descent::begin(float rate, Index rows) {
+  const bool plain = first_.empty() && rule_.clip == 0 && rule_.weight_decay == 0;
+  const bool small = weights_->size() <= 4096 * weights_->engine().lanes() && rows <= 64;
+  const bool direct = plain && small && rate > 0 && weights_->classes().empty();
+  rate_ = rate;
+  gradient_.weights = direct ? weights_->data() : nullptr;
+  gradient_.scale = direct ? -rate : 1;
+  return gradient_;
+}
+
+void Descent::finish() {
+  ++updates_;
+  if (gradient_.weights == nullptr) apply(rate_);
+  weights_->refresh_transposes();
+}
+
 void Descent::apply(float rate) {
   const Engine& engine = weights_->engine();
-  ++updates_;
   find_touched_rows();
   if (rule_.clip > 0) clip();
 
@@ -119,7 +136,6 @@ void Descent::apply(float rate) {
   const Index count = weights_->size() - skipped;
   engine.split(count, kPiece, 16 * count,
                [&](Index first, Index last) { update(skipped + first, last - first); });
-  weights_->refresh_transposes();
 }
 
 }  // namespace cascade::core

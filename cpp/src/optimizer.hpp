@@ -14,6 +14,11 @@ struct Gradient {
   // The inputs of the rows that sent error to the first layer, valid until the next block.
   Inputs inputs;
   Index rows = 0;
+  // If set, `scale` times the gradient goes straight into these weights instead of `values`.
+  float* weights = nullptr;
+  float scale = 1;
+
+  [[nodiscard]] float* sums() { return weights == nullptr ? values.data() : weights; }
 };
 
 class Descent {
@@ -30,11 +35,12 @@ class Descent {
            engine.is_finite(second_, lane);
   }
 
-  [[nodiscard]] Gradient& gradient() { return gradient_; }
-  // Applies the gradient and clears it.
-  void apply(float rate);
+  // An update of `rows` steps: begin() gives the gradient to add to, and finish() applies it.
+  Gradient& begin(float rate, Index rows);
+  void finish();
 
  private:
+  void apply(float rate);
   void find_touched_rows();
   void clip();
 
@@ -43,6 +49,7 @@ class Descent {
   Gradient gradient_;
   Buffer first_, second_;
   std::int64_t updates_ = 0;
+  float rate_ = 0;
   bool sparse_ = false;
   std::vector<int> touched_;
   std::vector<std::int64_t> touched_in_;  // for each input, the last update that touched it

@@ -149,10 +149,8 @@ void Tape::forward(std::span<const Tick> ticks, const Inputs& inputs, std::int64
   first_tick_ = std::ssize(ticks_);
   first_ = rows_;
   const int first = static_cast<int>(first_);
-  ticks_.insert(ticks_.end(), ticks.begin(), ticks.end());
-  for (Tick& tick : std::span(ticks_).subspan(first_tick_)) {
-    tick.row += first;
-    if (tick.previous >= 0) tick.previous += first;
+  for (const Tick& tick : ticks) {
+    ticks_.push_back({tick.row + first, tick.rows, tick.previous < 0 ? -1 : tick.previous + first});
   }
   ticks_[first_tick_].previous = goes_on ? ticks_[first_tick_ - 1].row : -1;
   rows_ = ticks_.back().row + ticks_.back().rows;
@@ -228,11 +226,11 @@ void Tape::run_outputs(const Targets& targets, bool keep, Gradient* gradient) {
 
     float* error = nullptr;
     if (gradient != nullptr) {
-      add_gradient(*gradient, top, senders, delta, count);
       if (top > 0) {
         error = layers_[top - 1].delta.data() + row * w.from.stride;
         send_back(error, w, delta, count, false);
       }
+      add_gradient(*gradient, top, senders, delta, count);
     }
     if (words_) {
       words_->score(senders.rows, targets.ids + done, count, losses,

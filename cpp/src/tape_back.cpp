@@ -6,15 +6,16 @@
 
 namespace cascade::core {
 
-// dC/dW += senders^T delta, dC/db += delta
+// dC/dW += senders^T delta, dC/db += delta. This may change the weights themselves, so errors are
+// sent back through them first.
 void Tape::add_gradient(Gradient& gradient, Index layer, const Inputs& senders, const float* delta,
                         Index rows) const {
   const PackedLayer& packed = weights_->layers()[layer];
   const Matrix& w = packed.weight;
-  float* values = gradient.values.data();
-  engine_.add_rows(values + packed.bias, delta, w.to, rows);
+  float* values = gradient.sums();
+  engine_.add_rows(values + packed.bias, delta, w.to, rows, gradient.scale);
   if (senders.ids == nullptr) {
-    engine_.add_outer(values + w.at, senders.rows, w.from, delta, w.to, rows);
+    engine_.add_outer(values + w.at, senders.rows, w.from, delta, w.to, rows, gradient.scale);
     return;
   }
   engine_.split(
@@ -22,7 +23,7 @@ void Tape::add_gradient(Gradient& gradient, Index layer, const Inputs& senders, 
       [&](Index first, Index last) {
         const Index at = first * engine_.width();
         engine_->scatter(values + w.at + at, delta + at, senders.ids, senders.per_row, rows,
-                         {w.to.units, last - first, w.to.stride});
+                         {w.to.units, last - first, w.to.stride}, gradient.scale);
       },
       1);
 }
@@ -100,15 +101,15 @@ void Tape::learn(const Targets& targets, bool keep, Gradient& gradient) {
                       weights_->architecture().activation);
     }
     if (packed.is_recurrent) {
-      engine_.add_outer(gradient.values.data() + packed.recurrent.at,
-                        layers_[l].context.data() + at, shape(l), delta, shape(l), count);
+      engine_.add_outer(gradient.sums() + packed.recurrent.at, layers_[l].context.data() + at,
+                        shape(l), delta, shape(l), count, gradient.scale);
     }
     if (l == 0 && recording_.dropout > 0) drop(delta, delta, 0, from, count, kInputMask);
-    add_gradient(gradient, l, senders_of(l, from), delta, count);
     if (l > 0 && l <= settled) {
       send_back(layers_[l - 1].delta.data() + from * shape(l - 1).stride, packed.weight, delta,
                 count, false);
     }
+    add_gradient(gradient, l, senders_of(l, from), delta, count);
   }
   gradient.inputs = senders_of(0, from);
   gradient.rows = count;

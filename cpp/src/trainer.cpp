@@ -63,10 +63,10 @@ struct Trainer::Pupil {
   }
 
   void learn(const Targets& given, Index count, bool keep_outputs, float rate) {
-    tape.learn(given, keep_outputs, descent.gradient());
+    tape.learn(given, keep_outputs, descent.begin(rate, tape.rows()));
     weights.engine()->total(loss.data(), tape.losses(), tape.rows());
     targets += count;
-    descent.apply(rate);
+    descent.finish();
   }
 
   [[nodiscard]] double mean_loss(Index lane) const {

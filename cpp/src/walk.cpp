@@ -73,47 +73,70 @@ void Walk::load_streams() {
   }
 }
 
-// Plain steps have one input id, a target id and no marks: the case where a tiny network spends
-// as long being fed as learning.
-template <bool Plain>
+inline void Walk::enter_next_sequence(Slot& slot) const {
+  const Slot next = slot_at(slot.position + 1);
+  slot = {next.position, next.step, next.end, slot.left, slot.previous};
+}
+
 inline void Walk::take_step(Slot& slot, Block& block) const {
-  if (slot.step == slot.end) [[unlikely]] {
-    const Slot next = slot_at(slot.position + 1);
-    slot = {next.position, next.step, next.end, slot.left, slot.previous};
-  }
+  if (slot.step == slot.end) enter_next_sequence(slot);
   const std::int64_t at = slot.step++;
   --slot.left;
   const bool followed = slot.step < slot.end;
   const int previous = slot.previous;
   Step step;
   step.origin = at;
-  if (Plain || !data_.target_ids.empty()) {
+  if (!data_.target_ids.empty()) {
     step.target = slot.previous = data_.target_ids[at];
   } else if (!data_.target_rows.empty()) {
     step.target = 0;
     step.target_values = &data_.target_rows[at * outputs_];
   }
-  if (!Plain && !data_.scored.empty() && data_.scored[at] == 0) step.target = -1;
+  if (!data_.scored.empty() && data_.scored[at] == 0) step.target = -1;
   if (!data_.input_ids.empty()) {
-    step.ids = &data_.input_ids[Plain ? at : at * data_.ids_per_step];
+    step.ids = &data_.input_ids[at * data_.ids_per_step];
     if (followed) step.next_ids = step.ids + data_.ids_per_step;
-  } else if (!Plain && !data_.input_rows.empty()) {
+  } else if (!data_.input_rows.empty()) {
     step.values = &data_.input_rows[at * inputs_];
     if (followed) step.next_values = step.values + inputs_;
   } else {
     step.ids = &previous;
     step.next_ids = &data_.target_ids[at];
   }
-  block.add<Plain>(step);
+  block.add(step);
 }
 
-template <bool Plain>
-bool Walk::advance_by(Block& block, std::int64_t ticks) {
-  for (; ticks > 0; --ticks) {
+// Several ticks of a lone slot, within its sequence. Returns how many.
+inline std::int64_t Walk::take_run(Block& block, std::int64_t ticks, bool fresh) {
+  Slot& slot = slots_[0];
+  if (slot.step == slot.end) enter_next_sequence(slot);
+  const std::int64_t count = std::min(ticks, slot.end - slot.step);
+  const int* targets = &data_.target_ids[slot.step];
+  const int* inputs = data_.is_text() ? nullptr : &data_.input_ids[slot.step];
+  block.add_run(count, fresh, inputs == nullptr ? slot.previous : *inputs,
+                inputs == nullptr ? targets : inputs + 1, targets, slot.step);
+  slot.previous = targets[count - 1];
+  slot.step += count;
+  slot.left -= count;
+  return count;
+}
+
+bool Walk::advance(Block& block, std::int64_t ticks) {
+  const bool runs = batching_.batch_size == 1 && batching_.reset_every == 0 &&
+                    block.form().ids_per_step == 1 && !block.form().looks_ahead &&
+                    !data_.target_ids.empty() && data_.scored.empty();
+  while (ticks > 0) {
     const bool reset = batching_.reset_every > 0 && batch_tick_ % batching_.reset_every == 0;
-    block.begin_tick(static_cast<int>(active_), batch_tick_ == 0 ? starts_afresh_ : reset);
-    for (Index slot = 0; slot < active_; ++slot) take_step<Plain>(slots_[slot], block);
-    ++batch_tick_;
+    const bool fresh = batch_tick_ == 0 ? starts_afresh_ : reset;
+    std::int64_t taken = 1;
+    if (runs) {
+      taken = take_run(block, ticks, fresh);
+    } else {
+      block.begin_tick(static_cast<int>(active_), fresh);
+      for (Index slot = 0; slot < active_; ++slot) take_step(slots_[slot], block);
+    }
+    batch_tick_ += taken;
+    ticks -= taken;
     while (active_ > 0 && slots_[active_ - 1].left == 0) --active_;
     if (active_ == 0) {
       load_batch();
@@ -124,12 +147,6 @@ bool Walk::advance_by(Block& block, std::int64_t ticks) {
     }
   }
   return false;
-}
-
-bool Walk::advance(Block& block, std::int64_t ticks) {
-  const bool plain = block.form().ids_per_step == 1 && !block.form().looks_ahead &&
-                     !data_.target_ids.empty() && data_.scored.empty();
-  return plain ? advance_by<true>(block, ticks) : advance_by<false>(block, ticks);
 }
 
 }  // namespace cascade::core

@@ -49,10 +49,9 @@ class Walk {
   void load_batch();
   void load_streams();
   [[nodiscard]] Slot slot_at(Index position) const;
-  template <bool Plain>
+  void enter_next_sequence(Slot& slot) const;
   void take_step(Slot& slot, Block& block) const;
-  template <bool Plain>
-  bool advance_by(Block& block, std::int64_t ticks);
+  std::int64_t take_run(Block& block, std::int64_t ticks, bool fresh);
 
   Data data_;
   Index inputs_;

@@ -85,6 +85,7 @@ void Weights::write_first_layer(std::vector<float>& plain, Index lane) const {
 }
 
 void Weights::refresh_transposes() {
+  if (transposed_.empty()) return;
   float* transposes = room(transposes_, transposes_size_);
   const Index width = engine_.width();
   for (const Matrix& m : transposed_) {
