@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from cascade.errors import CascadeError as CascadeError
     from cascade.errors import CascadeWarning as CascadeWarning
     from cascade.errors import DivergedError as DivergedError
+    from cascade.experiments.reproducing import copy_experiments as copy_experiments
+    from cascade.experiments.reproducing import reproduce as reproduce
+    from cascade.experiments.results import Results as Results
+    from cascade.experiments.running import run as run
     from cascade.grammar import Grammar as Grammar
     from cascade.grammar import Tree as Tree
     from cascade.machine import info as info
@@ -49,16 +53,20 @@ _HOMES = {
     "Pairs": "data",
     "Population": "models.population",
     "Predictor": "models.predictor",
+    "Results": "experiments.results",
     "Tokenizer": "data",
     "Transducer": "models.transducer",
     "Tree": "grammar",
     "Vocabulary": "data",
     "class_accuracy": "analysis.metrics",
+    "copy_experiments": "experiments.reproducing",
     "divergence": "analysis.divergence",
     "entropy": "analysis.metrics",
     "info": "machine",
     "load": "models.loading",
     "minimal_pair_accuracy": "analysis.acceptability",
+    "reproduce": "experiments.reproducing",
+    "run": "experiments.running",
     "score_stimuli": "analysis.stimuli",
 }
 __all__ = sorted(_HOMES)

@@ -13,6 +13,7 @@ MAX_STAGES = 64
 MAX_WINDOW = 10_000  # steps
 MAX_SEEDS = 1_000_000
 MAX_GRID = 100_000  # combinations of settings in one experiment
+MAX_RUNS = 10_000_000  # settings times seeds times data seeds in one experiment
 MAX_RULES = 200_000
 MAX_NONTERMINALS = 5_000
 MAX_RULE_LENGTH = 100  # symbols on a right side

@@ -19,6 +19,8 @@ from cascade.errors import CascadeError
 # The module cascade.cli.NAME holds the function NAME. Help lists them in this order.
 _COMMANDS: list[str] = [
     # one a line
+    "reproduce",
+    "run",
     "sample",
     "train",
     "score",

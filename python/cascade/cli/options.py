@@ -50,3 +50,9 @@ Threads = Annotated[
     int | None,
     typer.Option("--threads", min=1, help="By default, every core that the process may use."),
 ]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Discard the folder's earlier results of this name.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+]

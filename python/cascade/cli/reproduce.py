@@ -1,0 +1,49 @@
+"""`cascade reproduce`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cascade.cli import options
+from cascade.experiments.papers import PAPERS
+
+_MAIN = ", ".join(name for name, paper in PAPERS.items() if paper.main)
+
+
+def reproduce(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME ...]", help=f"Of {', '.join(PAPERS)}. By default {_MAIN}."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="DIR", help="The folder; by default, results."),
+    ] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="Networks for each setting.")] = None,
+    data_seeds: Annotated[int | None, typer.Option(min=1, help="Training sets.")] = None,
+    copy: Annotated[
+        bool,
+        typer.Option("--copy", help="Run nothing; copy the experiment files here, or to DIR."),
+    ] = False,
+    listing: Annotated[bool, typer.Option("--list", help="Say what each name is.")] = False,
+    scheduler: options.Scheduler = None,
+    threads: options.Threads = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Run the papers' experiments: tables here, and report.html and results.csv in DIR."""
+    if listing:
+        width = max(map(len, PAPERS))
+        print(*(f"{name:{width}}  {paper.about}" for name, paper in PAPERS.items()), sep="\n")
+        return
+    from cascade.cli.terminal import print_findings, print_written
+    from cascade.experiments.reproducing import REPORT, copy_experiments, reproduced
+
+    if copy:
+        print(*copy_experiments(names or [], output or "."), sep="\n")
+        return
+    folder = output or Path("results")
+    found = reproduced(names or [], folder, seeds, data_seeds, scheduler, threads, overwrite, None)
+    for findings in found[1]:
+        print_findings(findings)
+    print_written(folder / REPORT, folder / "results.csv")

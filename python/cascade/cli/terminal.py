@@ -1,0 +1,46 @@
+"""An experiment's tables and verdicts, as plain text."""
+
+import sys
+import textwrap
+from pathlib import Path
+
+from rich.cells import cell_len
+
+from cascade.analysis.page import Table
+from cascade.experiments.findings import Findings
+
+_WIDTH = 100
+
+
+def print_table(table: Table) -> None:
+    """Rows are never wrapped or cut, so that a number stays whole in a narrow window."""
+    rows = [[_plain(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    print(textwrap.fill(_plain(table.caption), _WIDTH), end="\n\n")
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = zip(row, gaps, table.numeric, strict=True)
+        print("  ".join(g + c if right else c + g for c, g, right in cells).rstrip())
+    print()
+
+
+def print_findings(findings: Findings) -> None:
+    print(findings.title, "=" * cell_len(findings.title), sep="\n")
+    print(textwrap.fill(findings.summary, _WIDTH), end="\n\n")
+    for table in findings.tables:
+        print_table(table)
+    for claim in findings.claims:
+        text = f"{claim.word:11}{claim.claim} {claim.evidence}"
+        print(textwrap.fill(text, _WIDTH, subsequent_indent=" " * 11))
+    print()
+
+
+def print_written(*paths: Path) -> None:
+    sys.stdout.flush()
+    print("wrote", " and ".join(map(str, paths)), file=sys.stderr)
+
+
+def _plain(text: str) -> str:
+    """Users' text must not move the cursor."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -1,0 +1,90 @@
+"""Means of results with 95% intervals, and the verdicts that they allow."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+_RESAMPLES = 2000
+_FEWEST = 4  # networks; with fewer, no interval is given and no claim is decided
+_MOST_HELD = 1 << 22  # resampled values
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A statistic, its 95% interval (NaN if there are too few networks), and their number."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+    def __format__(self, spec: str) -> str:
+        """`f"{estimate:.2f}"` is `0.50 [0.41, 0.58]`."""
+        spec = spec or ".3f"
+        if math.isnan(self.value):
+            return "–"
+        interval = "" if math.isnan(self.low) else f" [{self.low:z{spec}}, {self.high:z{spec}}]"
+        return f"{self.value:z{spec}}{interval}"
+
+    def above(self, threshold: float) -> bool | None:
+        """True or False if the whole interval lies on one side; otherwise None."""
+        return True if self.low > threshold else False if self.high < threshold else None
+
+    def below(self, threshold: float) -> bool | None:
+        return None if (above := self.above(threshold)) is None else not above
+
+
+def values(table: pd.DataFrame, **where: Any) -> pd.Series[float]:
+    """The values of the rows that have these cells, by (data_seed, seed), averaged if several.
+
+    Arithmetic on two such series pairs each network with itself.
+    """
+    for column, wanted in where.items():
+        table = table[table[column].isin(wanted if isinstance(wanted, list) else [wanted])]
+    return table.groupby(["data_seed", "seed"], dropna=False)["value"].mean()
+
+
+def estimate(scores: pd.Series[float], statistic: Callable[..., Any] = np.nanmean) -> Estimate:
+    """A bootstrap interval for `statistic(array, axis=1)`, which must skip NaN.
+
+    Seeds and data seeds that are crossed are resampled separately, since networks that share a
+    training set, or their first weights, are not independent.
+    """
+    scores = scores.dropna().astype(float)
+    if scores.empty:
+        return Estimate(math.nan, math.nan, math.nan, 0)
+    grid = scores.to_numpy()[None]
+    if all(1 < len(set(scores.index.get_level_values(n))) < len(scores) for n in (0, 1)):
+        grid = scores.unstack().to_numpy()
+    with np.errstate(invalid="ignore"):
+        centre = float(statistic(scores.to_numpy()[None], axis=1)[0])
+        if len(scores) < _FEWEST or not math.isfinite(centre):
+            return Estimate(centre, math.nan, math.nan, len(scores))
+        # Plain percentiles are too narrow for small samples, so widen them as Student's t would.
+        n = min(size for size in grid.shape if size > 1)
+        tail = special.ndtr(math.sqrt(n / (n - 1)) * special.stdtrit(n - 1, 0.025))
+        low, high = np.quantile(_resampled(grid, statistic), [tail, 1 - tail])
+    return Estimate(centre, float(low), float(high), len(scores))
+
+
+def _resampled(grid: Any, statistic: Callable[..., Any]) -> Any:
+    random, found = np.random.default_rng(0), []
+    at_once = max(1, min(_RESAMPLES, _MOST_HELD // grid.size))
+    for _ in range(-(-_RESAMPLES // at_once)):
+        rows, columns = (random.integers(size, size=(at_once, size)) for size in grid.shape)
+        samples = grid[rows[:, :, None], columns[:, None, :]].reshape(at_once, -1)
+        found.append(statistic(samples[~np.isnan(samples).all(axis=1)], axis=1))
+    return np.concatenate(found)
+
+
+def all_of(verdicts: Iterable[bool | None]) -> bool | None:
+    """False if any fails, True if all hold, and otherwise None."""
+    found = set(verdicts)
+    return False if False in found else True if found == {True} else None

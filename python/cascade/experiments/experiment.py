@@ -1,0 +1,182 @@
+"""An experiment: a grid of settings, and the seeds that each is run with."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError
+
+from cascade.data.files import FilePath
+from cascade.errors import CascadeError
+from cascade.experiments.notation import locate, read_toml
+from cascade.experiments.registry import KINDS, explain
+from cascade.experiments.schema import TRAINING_KEYS, Setting, Table, merged
+from cascade.limits import MAX_GRID, MAX_RUNS, MAX_SEEDS, require_at_most
+from cascade.models.arguments import only_known, whole
+
+COLUMNS = ["seed", "data_seed", "phase", "epoch", "part", "test_set", "metric", "value", "status"]
+_MAX_SEED = 2**63 - 1  # TOML's largest integer, and pandas's
+
+Label = str | int | float | bool
+# For each of the grid's keys: each value's label, and the change that it makes to the file.
+Axes = dict[str, list[tuple[Label, dict[str, Any]]]]
+
+
+class _Header(Table):
+    name: Annotated[str, Field(min_length=1, max_length=60)]
+    description: str = ""
+    seeds: Any = 1
+    data_seeds: Any = None
+    pairing: Literal["crossed", "paired"] = "crossed"
+    seeds_per_job: Annotated[int, Field(ge=1)] | None = None
+    save_models: bool = False
+    save_scores: bool = False
+    grid: dict[str, Any] = Field(default_factory=dict)
+
+
+class Experiment:
+    """A checked experiment file. Paths in it are relative to `folder`."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, Any],
+        folder: Path,
+        origin: str = "the experiment",
+        lines: list[str] | None = None,
+    ) -> None:
+        self.folder, self._origin, self._lines = folder, origin, lines or []
+        with self.blamed():
+            self.tables: dict[str, Any] = json.loads(json.dumps(dict(tables), default=_storable))
+            only_known("key", self.tables, [*_Header.model_fields, *Setting.model_fields])
+            self._base = {k: v for k, v in self.tables.items() if k in Setting.model_fields}
+            header = {k: v for k, v in self.tables.items() if k not in self._base}
+            self.header = _Header.model_validate({"name": "experiment", **header})
+            self.name = self.header.name
+            self.seeds = _seeds("seeds", self.header.seeds)
+            paired, given = self.header.pairing == "paired", self.header.data_seeds
+            default = self.seeds if paired else [0]
+            self.data_seeds = default if given is None else _seeds("data_seeds", given)
+            if paired and len(self.seeds) != len(self.data_seeds):
+                raise CascadeError(
+                    f"found {len(self.seeds)} seeds and {len(self.data_seeds)} data_seeds; "
+                    "paired seeds need the same number of each"
+                )
+            self.axes = _axes(self.header.grid)
+            self.size = math.prod(map(len, self.axes.values()))
+            require_at_most(self.size, MAX_GRID, "combinations in the grid")
+            runs = self.size * len(self.seeds) * (1 if paired else len(self.data_seeds))
+            require_at_most(runs, MAX_RUNS, "runs (settings times seeds times data seeds)")
+
+    @classmethod
+    def load(
+        cls, path: FilePath, *, encoding: str = "utf-8", changes: Mapping[str, Any] | None = None
+    ) -> Experiment:
+        tables, lines = read_toml(path, encoding)
+        tables = {"name": Path(path).stem[:60], **tables, **(changes or {})}
+        return cls(tables, Path(path).absolute().parent, os.fspath(path), lines)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Make a mistake name the file."""
+        try:
+            yield
+        except (CascadeError, ValidationError) as error:
+            message = explain(error) if isinstance(error, ValidationError) else str(error)
+            raise CascadeError(locate(message, self._origin, self._lines)) from None
+
+    @property
+    def labels(self) -> list[dict[str, Label]]:
+        """Each setting's value for each of the grid's keys. The last key varies fastest."""
+        values = product(*([label for label, _ in axis] for axis in self.axes.values()))
+        return [dict(zip(self.axes, each, strict=True)) for each in values]
+
+    def setting(self, number: int) -> Setting:
+        changes = []
+        for axis in reversed(self.axes.values()):
+            number, place = divmod(number, len(axis))
+            changes.append(axis[place][1])
+        tables = self._base
+        for change in reversed(changes):
+            tables = merged(tables, change)
+        return Setting.model_validate(tables)
+
+    def seeds_by_data_seed(self) -> Iterator[tuple[int, list[int]]]:
+        for place, data_seed in enumerate(self.data_seeds):
+            paired = self.header.pairing == "paired"
+            yield data_seed, [self.seeds[place]] if paired else self.seeds
+
+
+def _storable(value: Any) -> Any:
+    """What a dict from Python may hold beyond TOML's values."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, range):
+        require_at_most(len(value), MAX_SEEDS, "numbers in a range")
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise CascadeError(f"found the value {value!r:.60}; expected text, a number, a list or a table")
+
+
+def _seeds(name: str, given: Any) -> list[int]:
+    if not isinstance(given, list):
+        return list(range(whole(name, given, 1, MAX_SEEDS)))
+    require_at_most(len(given), MAX_SEEDS, name)
+    seeds = [whole(f"one of the {name}", seed, 0, _MAX_SEED) for seed in given]
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise CascadeError(f"{name} is {given!r:.60}; expected a count, or a list without repeats")
+    return seeds
+
+
+def _axes(grid: Mapping[str, Any], prefix: str = "") -> Axes:
+    axes: Axes = {}
+    for last, values in grid.items():
+        key = prefix + last
+        if isinstance(values, Mapping):
+            axes |= _axes(values, f"{key}.")
+            continue
+        if not isinstance(values, list) or not values:
+            raise CascadeError(f"{key} is {values!r:.60} in the grid; expected a list of values")
+        if key in ("experiment", *COLUMNS):
+            raise CascadeError(f"found the grid key {key!r}, which is a column of the results")
+        require_at_most(len(values), MAX_GRID, "combinations in the grid")
+        if all(isinstance(value, Mapping) and "name" in value for value in values):
+            axes[key] = [
+                (_label(value["name"]), {k: v for k, v in value.items() if k != "name"})
+                for value in values
+            ]
+        else:
+            path = _path(key)
+            axes[key] = [(_label(value), _nested(path, value)) for value in values]
+        label, times = Counter(str(label) for label, _ in axes[key]).most_common(1)[0]
+        if times > 1:
+            raise CascadeError(f"the grid lists {label!r} {times} times for {key}; expected once")
+    return axes
+
+
+def _path(key: str) -> list[str]:
+    """Where a grid's key leads. A model's argument or a training option needs no table's name."""
+    if "." in key:
+        return key.split(".")
+    arguments = {name: "model" for kind in KINDS.rows for name in KINDS[kind].arguments}
+    homes = {"kind": "model", **arguments, **dict.fromkeys(TRAINING_KEYS, "training")}
+    only_known("grid key", [key], homes)
+    return [homes[key], key]
+
+
+def _nested(path: list[str], value: Any) -> dict[str, Any]:
+    return {path[0]: _nested(path[1:], value) if path[1:] else value}
+
+
+def _label(value: Any) -> Label:
+    if isinstance(value, str | int | float):
+        return value
+    return "none" if value is None else json.dumps(value, ensure_ascii=False)

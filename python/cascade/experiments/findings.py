@@ -1,0 +1,58 @@
+"""What a paper's module makes of its results, and the report of several such."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cascade.analysis.page import Block, Bullets, Page, Section, Table, Verdict
+from cascade.experiments.results import Results
+
+
+@dataclass(frozen=True)
+class Findings:
+    """One section of the report.
+
+    Attributes:
+        summary: A paragraph on what was run, with the numbers of seeds and training sets.
+        claims: Each with a verdict computed from the results.
+        tables: The main ones. They and the claims are also shown on the terminal.
+        blocks: Figures, further tables and text, for the page alone.
+        deviations: Where the run departs from the paper, or fills in what it leaves unsaid.
+    """
+
+    title: str
+    summary: str
+    claims: Sequence[Verdict]
+    tables: Sequence[Table]
+    blocks: Sequence[Block] = ()
+    deviations: Sequence[str] = ()
+
+    @property
+    def section(self) -> Section:
+        blocks: list[Block] = [self.summary, *self.claims, *self.tables, *self.blocks]
+        if self.deviations:
+            blocks.append(Section("Deviations from the paper", [Bullets(self.deviations)]))
+        return Section(self.title, blocks)
+
+
+def report(findings: Sequence[Findings], results: Results) -> Page:
+    runs = pd.DataFrame(
+        {
+            "experiment": name,
+            "settings": experiment.size,
+            "seeds": len(experiment.seeds),
+            "training sets": len(experiment.data_seeds),
+            "version": results.record[name]["version"],
+            "instruction set": ", ".join(results.record[name]["isas"]),
+            "kernels": ", ".join(results.record[name]["kernels"]),
+        }
+        for name, experiment in results._experiments.items()
+    )
+    introduction = (
+        "Every number of ours and every verdict on this page is computed from this run. Square "
+        "brackets hold 95% bootstrap intervals over seeds, and over training sets where there "
+        "are several. A claim is undecided when the intervals do not settle it."
+    )
+    about = Section("This run", [Table(runs, "The settings are in record.json.")])
+    return Page("Replications", [introduction, *(each.section for each in findings), about])

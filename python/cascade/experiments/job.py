@@ -1,0 +1,227 @@
+"""One piece of an experiment: one setting, one data seed and a block of seeds.
+
+A job carries its data and returns its files as bytes, so a worker needs no shared disk.
+"""
+
+from __future__ import annotations
+
+import io
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cascade import _core
+from cascade.data import Corpus
+from cascade.data.tables import write_frame
+from cascade.errors import CascadeError
+from cascade.experiments.kinds import add_stage
+from cascade.experiments.metrics import Probe, Scene
+from cascade.experiments.registry import ACTIONS, KINDS, METRICS
+from cascade.experiments.schema import Action, Metric, Phase, Setting, merged
+from cascade.experiments.sources import Sets
+from cascade.models.arguments import only_known
+from cascade.models.options import GATE, PRIMARY, Training
+from cascade.models.population import Population
+from cascade.prediction import LanguageModel
+
+# phase, epoch, part, test set, metric; then one value a member
+Measurement = tuple[str, int, str, str, str, list[float]]
+
+
+@dataclass(frozen=True)
+class Job:
+    setting: Setting
+    sets: Sets
+    data_seed: int
+    seeds: list[int]  # none for a kind of model that has no seeds
+    save_models: bool = False
+    save_scores: bool = False
+
+
+@dataclass
+class Outcome:
+    measurements: list[Measurement]
+    # For each member that diverged: its seed, the phase, the epoch, and the measurements before.
+    diverged: list[tuple[int, str, int, int]]
+    version: str
+    isa: str
+    kernels: str | None
+    files: dict[str, bytes] = field(default_factory=dict)  # by folder: models, scores
+
+
+def execute(job: Job, threads: int, stop: threading.Event | None = None) -> Outcome:
+    return _Run(job, threads, stop).finish()
+
+
+def untrained(job: Job) -> Any:
+    design = job.setting.model
+    kind = KINDS[design.kind]
+    model = kind.build(design.options, job.sets)
+    for stage in design.stages:
+        add_stage(model, stage, next(iter(job.sets.train.values())))
+    return Population(model, job.seeds) if kind.seeded else model
+
+
+def fit_options(job: Job, name: str) -> dict[str, Any]:
+    options = merged(job.setting.training, job.setting.phases[name].training)
+    if valid := job.sets.valid[name]:
+        options |= {"valid": valid.data, **valid.as_valid}
+    return options
+
+
+def rehearse(job: Job) -> Any:
+    """Find the mistakes that show without training, and return the untrained model."""
+    model = untrained(job)
+    acts = any(phase.before or phase.after for phase in job.setting.phase)
+    for name, phase in job.setting.phases.items():
+        for stage in phase.add_stages:
+            add_stage(model, stage, job.sets.train[name])
+        if job.seeds and not acts:  # an action may add stages of its own
+            Training.of(fit_options(job, name)).for_core(getattr(model, "stages", []))
+        for metric in _metrics_of(job.setting, name):
+            only_known("test set", metric.test_sets or [], job.sets.during(name))
+    for metric in [] if acts else job.setting.metric:
+        only_known("part", metric.parts or [], [PRIMARY, GATE, *getattr(model, "stages", [])])
+    return model
+
+
+def _metrics_of(setting: Setting, phase: str) -> list[Metric]:
+    return [each for each in setting.metric if each.phases is None or phase in each.phases]
+
+
+class _Run:
+    def __init__(self, job: Job, threads: int, stop: threading.Event | None) -> None:
+        self.job, self.threads, self.stop = job, threads, stop
+        self.model = untrained(job)
+        self.epoch = 0  # counted here, because members can stop early
+        self.diverged: dict[int, tuple[int, str, int, int]] = {}
+        self.found: dict[tuple[str, int, str, str, str], list[float]] = {}
+
+    def finish(self) -> Outcome:
+        for name, phase in self.job.setting.phases.items():
+            self._run_phase(name, phase)
+        files = {}
+        if self.job.save_models and self.job.seeds:
+            files["models"] = self.model._model._archive().encode()
+        if self.job.save_scores:
+            files["scores"] = self._scores()
+        measurements = [(*key, values) for key, values in self.found.items()]
+        kernels = self.model.kernels if self.job.seeds else None
+        diverged = list(self.diverged.values())
+        return Outcome(measurements, diverged, _core.version, _core.isa(), kernels, files)
+
+    def _run_phase(self, name: str, phase: Phase) -> None:
+        train, metrics = self.job.sets.train[name], _metrics_of(self.job.setting, name)
+        options = fit_options(self.job, name)
+        self._act(name, phase.before)
+        for stage in phase.add_stages:
+            add_stage(self.model, stage, train)
+        if self.job.seeds:
+            last = self.epoch + Training.of(options).epochs
+
+            def each_epoch(_: object) -> None:
+                if self.stop is not None and self.stop.is_set():
+                    raise CancelledError
+                self.epoch += 1
+                if self.epoch < last:
+                    self._measure(name, [each for each in metrics if each.is_due(self.epoch)])
+
+            self.model.fit(
+                train.data, **options, callback=each_epoch, progress=False, threads=self.threads
+            )
+            while self.epoch < last:  # all stopped early; in a larger job some might not have
+                each_epoch(None)
+            self._note_divergence(name)
+        else:
+            self.model.fit(train.data)
+        self._act(name, phase.after)
+        self._measure(name, metrics)
+
+    def _scene(self, phase: str) -> Scene:
+        options = {**fit_options(self.job, phase), "progress": False, "threads": self.threads}
+        return Scene(self.model, self.job.sets.during(phase), options, self.job.data_seed)
+
+    def _act(self, phase: str, actions: list[Action]) -> None:
+        for action in actions:
+            made = ACTIONS.call(action.name, self._scene(phase), action.options)
+            self.model = self.model if made is None else made
+
+    def _parts(self) -> Iterator[tuple[str, Any]]:
+        """The primary, the stages that have started, and the gate."""
+        stages = getattr(self.model, "stages", [])
+        yield PRIMARY, self.model.part(PRIMARY) if stages else self.model
+        if stages:
+            with self.model._model._members() as members:
+                started = [name for n, name in enumerate(stages) if any(members.started(n))]
+            yield from ((name, self.model.part(name)) for name in started)
+            yield GATE, self.model
+
+    def _note_divergence(self, phase: str) -> None:
+        for seed in self.model.diverged if self.job.seeds else []:
+            with self.model._model._members() as members:
+                epoch = members.epochs[members.seeds.index(seed)] + 1
+            self.diverged.setdefault(seed, (seed, phase, epoch, len(self.found)))
+
+    def _measure(self, phase: str, metrics: list[Metric]) -> None:
+        if not metrics:
+            return
+        self._note_divergence(phase)
+        if self.diverged and len(self.diverged) == len(self.job.seeds):
+            return
+        scene, parts = self._scene(phase), list(self._parts())
+        for metric in metrics:
+            alone = hasattr(METRICS[metric.name], "needs_no_test_set")
+            names = [""] if alone else metric.test_sets or list(self.job.sets.test) or ["train"]
+            for part_name, part in parts:
+                for name in names if part_name in (metric.parts or [part_name]) else []:
+                    test = scene.sets[name or "train"]
+                    probe = Probe(
+                        **vars(scene), part=part, part_name=part_name, test=test, test_name=name
+                    )
+                    self._keep(phase, metric, probe)
+
+    def _keep(self, phase: str, metric: Metric, probe: Probe) -> None:
+        result = METRICS.call(metric.name, probe, metric.options)
+        if not isinstance(result, Mapping):
+            result = {metric.label or metric.name: result}
+        elif metric.label:
+            result = {_prefixed(metric.label, key): values for key, values in result.items()}
+        for key, values in result.items():
+            test_set, label = key if isinstance(key, tuple) else (probe.test_name, key)
+            members = len(self.job.seeds) or 1
+            numbers = np.broadcast_to(np.asarray(values, float), members).tolist()
+            place = phase, self.epoch, probe.part_name, str(test_set), str(label)
+            if not np.array_equal(self.found.setdefault(place, numbers), numbers, equal_nan=True):
+                raise CascadeError(f"two metrics are both named {label!r}; give one a label")
+
+    def _scores(self) -> bytes:
+        """Each word's surprisal under the finished model, as CSV."""
+        stream = io.StringIO()
+        sets = self.job.sets.test or {"train": list(self.job.sets.train.values())[-1]}
+        for part_name, part in self._parts():
+            for name, test in sets.items():
+                if not isinstance(test.data, Corpus) or not isinstance(part, LanguageModel):
+                    continue
+                table = part.surprisal(test.data)
+                if not self.job.seeds:
+                    table.insert(0, "seed", None)
+                table.insert(1, "test_set", name)
+                table.insert(1, "part", part_name)
+                table.insert(1, "data_seed", self.job.data_seed)
+                table = table.reindex(columns=_SCORE_COLUMNS).sort_values("seed", kind="stable")
+                write_frame(table, stream, header=not stream.tell())
+        return stream.getvalue().encode()
+
+
+_SCORE_COLUMNS = [
+    *("seed", "data_seed", "part", "test_set"),
+    *("sentence", "position", "word", "surprisal", "unknown"),
+]
+
+
+def _prefixed(label: str, key: Any) -> Any:
+    return (key[0], f"{label}_{key[1]}") if isinstance(key, tuple) else f"{label}_{key}"

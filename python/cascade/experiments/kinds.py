@@ -1,0 +1,102 @@
+"""The kinds of model that an experiment can train."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+from cascade.data import BOUNDARY, Corpus, Tokenizer, Vocabulary
+from cascade.errors import CascadeError
+from cascade.experiments.sources import DataSet, Sets
+from cascade.models.arguments import only_known, whole
+from cascade.models.cascades import Cascade
+from cascade.models.ngram import NGram
+from cascade.models.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A row of `registry.KINDS`.
+
+    Attributes:
+        build: Makes an untrained model from the keys of [model] and the data.
+        arguments: The keys that [model] may have.
+        seeded: Whether it is trained as a Population. If not, it runs once for each data seed,
+            and its `fit` takes the data alone.
+    """
+
+    build: Callable[[dict[str, Any], Sets], Any]
+    arguments: list[str]
+    seeded: bool = True
+
+
+def arguments_of(*classes: type) -> list[str]:
+    """The named arguments of these classes, apart from the seed."""
+    found = [p for each in classes for p in inspect.signature(each).parameters.values()]
+    return list({p.name: 0 for p in found if p.kind is not p.VAR_KEYWORD and p.name != "seed"})
+
+
+def add_stage(model: Any, stage: Mapping[str, Any], train: DataSet) -> None:
+    """`classes = "grammar"` stands for the word classes of the training set's grammar."""
+    if not hasattr(model, "add_stage"):
+        raise CascadeError('only a cascade has stages; expected [model] kind = "cascade"')
+    if isinstance(classes := stage.get("classes"), str):
+        if classes != "grammar" or train.grammar is None:
+            raise CascadeError(
+                f"classes is {classes!r}; expected a table from word to class or, with data "
+                'from a grammar, "grammar"'
+            )
+        stage = {**stage, "classes": train.grammar.word_classes}
+    model.add_stage(**stage)
+
+
+def _word_model(kind: type, arguments: dict[str, Any], sets: Sets) -> Any:
+    trains = list(dict.fromkeys(sets.train.values()))
+    for train in trains:
+        if not isinstance(train.data, Corpus):
+            raise CascadeError(
+                f"found {type(train.data).__name__} to train a {kind.__name__}; expected sentences"
+            )
+    tokenizer = _tokenizer(arguments.get("tokenizer"))
+    first = trains[0].grammar
+    arguments = {
+        "boundary": BOUNDARY if first is None else first.boundary,
+        **arguments,
+        "tokenizer": tokenizer,
+    }
+    most, least = arguments.pop("max_vocabulary", None), arguments.pop("min_count", 1)
+    if arguments.get("vocabulary") is not None:
+        return kind(**arguments)
+    if most is None and least == 1 and all(train.grammar for train in trains):
+        # The same units for every data seed, and one for each word that only a test set has.
+        everything = [*trains, *sets.valid.values(), *sets.test.values()]
+        grammars = [each.grammar for each in everything if each and each.grammar]
+        words = [w for grammar in grammars for w in grammar.vocabulary]
+        split = (x for w in words for x in ([w] if w == arguments["boundary"] else tokenizer(w)))
+        vocabulary = Vocabulary(dict.fromkeys(split))
+    else:
+        vocabulary = Vocabulary.of(
+            tokenizer.apply(reduce(add, (train.data for train in trains))),
+            boundary=arguments["boundary"],
+            max_size=None if most is None else whole("max_vocabulary", most),
+            min_count=whole("min_count", least),
+        )
+    return kind(**{**arguments, "vocabulary": vocabulary})
+
+
+def _tokenizer(given: Any) -> Tokenizer:
+    if given is None:
+        return Tokenizer()
+    if not isinstance(given, Mapping) or not all(isinstance(v, bool) for v in given.values()):
+        raise CascadeError(f"tokenizer is {given!r:.60}; expected, say, {{lowercase = true}}")
+    only_known("key", given, [each.name for each in fields(Tokenizer)])
+    return Tokenizer(**given)
+
+
+PREDICTOR = Kind(partial(_word_model, Predictor), arguments_of(Predictor))
+CASCADE = Kind(partial(_word_model, Cascade), arguments_of(Cascade, Predictor))
+NGRAM = Kind(
+    partial(_word_model, NGram), [*arguments_of(NGram), "max_vocabulary", "min_count"], seeded=False
+)

@@ -1,0 +1,38 @@
+"""The papers' experiments: what `cascade reproduce NAME` runs.
+
+To add a name:
+
+1. Put one or more ordinary experiment files in this folder. A file's stem is its experiment's
+   name. Names may share a file, and it then runs once.
+2. Write a module here with `findings(results: Results) -> Findings` (see `findings.py`).
+   `results.table` holds the rows of that name's experiments alone; `results.model(...)` opens a
+   saved model, and `results._sets(...)` makes an experiment's data again. `estimates.py` has the
+   means, intervals and comparisons. It must work for any number of seeds, even one.
+3. Add a row to `PAPERS`.
+
+If a file needs a new kind of model, source of data, metric, or action before or after a phase,
+write it in a module of its own and add a row to that table in `registry.py`, which says what each
+is given. Users' files can then name it too, so list it in docs/experiments.md. A job may hold any
+block of the seeds, so a member's numbers must not depend on the other members.
+
+This module imports nothing heavy, because `cascade reproduce --help` lists the names.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A row of `PAPERS`. `cascade reproduce` with no name runs those that are `main`."""
+
+    about: str
+    module: str
+    files: tuple[str, ...]
+    main: bool = False
+
+
+# In the order of the report.
+PAPERS: dict[str, Paper] = {
+    # Bodén
+    # Frank & Mathis
+}

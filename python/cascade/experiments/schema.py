@@ -1,0 +1,242 @@
+"""The tables of an experiment file, once a grid has chosen one value for each setting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from cascade.errors import CascadeError
+from cascade.experiments.registry import ACTIONS, KINDS, METRICS, SOURCES, keywords
+from cascade.models.arguments import MAX_SEED, only_known
+from cascade.models.options import FitOptions, RunOptions
+from cascade.models.staged import Staged
+
+TRAINING_KEYS = [key for key in FitOptions.__annotations__ if key not in RunOptions.__annotations__]
+STAGE_KEYS = ["clusters", *keywords(Staged.add_stage)]
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _names(value: Any) -> Any:
+    """Stages are named by numbers, which people leave unquoted."""
+    return [str(each) if type(each) is int else each for each in _listed(value)]
+
+
+def _nones(value: Any) -> Any:
+    """TOML has no None, so files write "none". Words and their classes are left as they are."""
+    if isinstance(value, Mapping):
+        kept = ("classes", "name", "vocabulary")
+        return {key: each if key in kept else _nones(each) for key, each in value.items()}
+    return None if isinstance(value, str) and value.lower() == "none" else value
+
+
+Names = Annotated[list[str], BeforeValidator(_names)]
+Options = Annotated[dict[str, Any], BeforeValidator(_nones)]
+
+
+class Table(BaseModel):
+    """A table with fixed keys."""
+
+    model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            only_known("key", given, cls.model_fields)
+        return given
+
+
+class _Row(BaseModel):
+    """A table that names a row of a registry. Its other keys are that row's options."""
+
+    model_config = ConfigDict(strict=True, frozen=True, extra="allow")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    def _known_keys(self, function: Any) -> None:
+        only_known("key", self.options, [*type(self).model_fields, *keywords(function)])
+
+
+class Source(_Row):
+    source: str
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            given = {"file": given}
+        if isinstance(given, Mapping) and "source" not in given:
+            implied = [name for name in SOURCES.rows if name in given]
+            if not implied:
+                known = {key: 0 for name in ("file", "grammar") for key in keywords(SOURCES[name])}
+                only_known("key", given, [*known, *cls.model_fields])
+                raise CascadeError(f"found the data {given!r:.80}; expected a grammar or a file")
+            return {**given, "source": implied[0]}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._known_keys(SOURCES[self.source])
+        SOURCES.check(self.source, self.options)
+        return self
+
+
+class Data(Table):
+    train: Source | None = None
+    valid: Source | None = None
+    test: dict[str, Source] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_test_set(cls, given: Any) -> Any:
+        """`test = {grammar = ...}` is one set named test."""
+        test = given.get("test") if isinstance(given, Mapping) else None
+        named = ("source", *SOURCES.rows)
+        if isinstance(test, str) or (
+            isinstance(test, Mapping) and any(isinstance(test.get(key), str) for key in named)
+        ):
+            return {**given, "test": {"test": test}}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for name in {"train", "valid"} & set(self.test):
+            raise CascadeError(
+                f"found the test set {name!r}, which is taken; a metric can list it in test_sets"
+            )
+        return self
+
+
+class Design(_Row):
+    kind: str = "predictor"
+    stages: list[Options] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        staged = "clusters" in given or "stages" in given
+        return {"kind": "cascade" if staged else "predictor", **_nones(given)}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        only_known("key", self.options, ["kind", "stages", *KINDS[self.kind].arguments])
+        for stage in self.stages:
+            only_known("key", stage, STAGE_KEYS)
+        return self
+
+
+class Metric(_Row):
+    name: str
+    label: str | None = None
+    parts: Names | None = None
+    test_sets: Names | None = None
+    phases: Names | None = None
+    every: Annotated[int, Field(ge=1)] | None = None
+    epochs: list[Annotated[int, Field(ge=1)]] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._known_keys(METRICS[self.name])
+        METRICS.check(self.name, self.options)
+        return self
+
+    def is_due(self, epoch: int) -> bool:
+        """In the course of a phase. At its end, every metric is."""
+        return epoch in self.epochs or (self.every is not None and epoch % self.every == 0)
+
+
+class Action(_Row):
+    name: str
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        ACTIONS.check(self.name, self.options)
+        return self
+
+
+class Phase(Table):
+    name: str | None = None
+    train: Source | None = None
+    valid: Source | None = None
+    training: Options = {}
+    add_stages: list[Options] = []
+    before: list[Action] = []
+    after: list[Action] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        """Training options may stand in the phase itself."""
+        if not isinstance(given, Mapping):
+            return given
+        only_known("key", given, [*cls.model_fields, *TRAINING_KEYS])
+        loose = {key: value for key, value in given.items() if key in TRAINING_KEYS}
+        rest = {key: value for key, value in given.items() if key not in loose}
+        return merged(rest, {"training": loose}) if loose else rest
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        only_known("key", self.training, TRAINING_KEYS)
+        for stage in self.add_stages:
+            only_known("key", stage, STAGE_KEYS)
+        return self
+
+
+class Setting(Table):
+    """Everything that decides one run's numbers, apart from the seeds."""
+
+    data: Data = Data()
+    model: Design = Field(default_factory=lambda: Design.model_validate({}))
+    training: Options = {}
+    phase: Annotated[list[Phase], BeforeValidator(_listed), Field(min_length=1)] = Field(
+        default_factory=lambda: [Phase()]
+    )
+    metric: Annotated[list[Metric], BeforeValidator(_listed)] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        only_known("key", self.training, TRAINING_KEYS)
+        if self.data.train is None and any(phase.train is None for phase in self.phase):
+            raise CascadeError('there is no training data; expected [data] train = "FILE"')
+        if len(set(self.phases)) < len(self.phase):
+            raise CascadeError("two phases have the same name")
+        if not self.metric:
+            raise CascadeError('there is nothing to measure; expected [[metric]] name = "..."')
+        for metric in self.metric:
+            only_known("phase", metric.phases or [], self.phases)
+        impatient = any(merged(self.training, p.training).get("patience") for p in self.phase[:-1])
+        if impatient and any(metric.every or metric.epochs for metric in self.metric):
+            raise CascadeError(
+                "with patience, networks begin the next phase at different epochs, so a metric "
+                "cannot have every or epochs"
+            )
+        return self
+
+    @property
+    def phases(self) -> dict[str, Phase]:
+        """By name, which is the number from 1 unless one was given."""
+        return {phase.name or str(number): phase for number, phase in enumerate(self.phase, 1)}
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables are merged key by key; any other value, a list too, is replaced."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both else value
+    return result
