@@ -151,9 +151,7 @@ def main() -> None:
         parser.error(f"found {', '.join(unknown)}; expected any of {', '.join(ROWS)}")
 
     peak = _core.measure_peak()
-    print(
-        f"{cascade.info()['isa']} kernels, FMA peak {peak / 1e9:.0f} GFLOP/s; ns per token per network"
-    )
+    print(f"{cascade.info()['isa']}, FMA peak {peak / 1e9:.0f} GFLOP/s; ns per token per network")
     for row in arguments.rows or ROWS:
         contenders = ROWS[row](not arguments.no_peers)
         seconds = timing.best_times(

@@ -19,7 +19,7 @@ def threads(name: str, seeds: int | None, updates: int) -> None:
     }
     one, two = timing.best_times(runs, 3, time.perf_counter).values()
     print(
-        f"{name}, {seeds or 1} seed(s): {one:.2f} s on one thread, {two:.2f} s on two ({one / two:.2f}x)"
+        f"{name}, {seeds or 1} seed(s): one thread {one:.2f} s, two {two:.2f} s ({one / two:.2f}x)"
     )
 
 

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_DELAY = 0.3  # seconds; a shorter fit shows no bar
+
 
 @contextmanager
 def progress_bar(steps: int, wanted: bool | None) -> Iterator[Callable[[int, float], None]]:
@@ -20,7 +22,7 @@ def progress_bar(steps: int, wanted: bool | None) -> Iterator[Callable[[int, flo
     from tqdm.auto import tqdm
 
     layout = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}"
-    with tqdm(total=steps, bar_format=layout, smoothing=0.05, delay=0.3) as bar:
+    with tqdm(total=steps, bar_format=layout, smoothing=0.05, delay=_DELAY) as bar:
 
         def show(done: int, loss: float) -> None:
             if math.isfinite(loss):
