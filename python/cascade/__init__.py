@@ -74,8 +74,8 @@ __all__ = sorted(_HOMES)
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "reference":
-            return import_module("cascade.reference")
+        if name in ("analysis", "reference"):
+            return import_module(f"cascade.{name}")
         if name == "__version__":
             return import_module("cascade._core").version
         if name not in _HOMES:

@@ -20,6 +20,7 @@ MAX_RULE_LENGTH = 100  # symbols on a right side
 MAX_SENTENCE_LENGTH = 10_000_000  # words
 MAX_LINE_LENGTH = 100_000_000  # characters
 MAX_NGRAM_ORDER = 32
+MAX_STATE_UNITS = 2_048  # recurrent units in a search for fixed points
 
 # Asking the system costs more than an allocation of this size.
 _ALWAYS_FITS = 1 << 22

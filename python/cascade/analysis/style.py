@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +20,7 @@ SEQUENTIAL = "cividis"
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 _DASHES = ("-", "--", "-.", ":")
 _LONGEST_LABEL = 60
+_LABEL_POINTS = 8
 
 
 def colour(index: int) -> str:
@@ -75,3 +78,35 @@ def legend(ax: Axes, entries: Mapping[Any, Any], *, outside: bool = False, **opt
     made = ax.legend(list(entries.values()), ["-"] * len(entries), **options)
     for text, label in zip(made.get_texts(), entries, strict=True):
         text.set_text(literal(label))
+
+
+def label_points(ax: Axes, points: Any, labels: Sequence[object]) -> None:
+    """Write labels beside points (count, 2) for as long as there is room, earlier ones first."""
+    from matplotlib.transforms import Bbox
+
+    ax.autoscale_view()
+    # In points, on the small side: the layout has not yet made room for a legend.
+    size = np.array(ax.bbox.size) * 72 / ax.figure.dpi * (0.75, 0.95)
+    places = (ax.transData + ax.transAxes.inverted()).transform(points) * size
+    boxes: list[Bbox] = []
+    for point, place, label in zip(points, places, labels, strict=True):
+        width = 0.6 * _LABEL_POINTS * min(len(str(label)), _LONGEST_LABEL)
+        for right, up in ((True, True), (False, True), (True, False), (False, False)):
+            corner = place + np.array([3 if right else -3 - width, 2 if up else -2 - _LABEL_POINTS])
+            box = Bbox.from_bounds(corner[0], corner[1], width, _LABEL_POINTS)
+            if label == "" or box.x0 < 0 or box.x1 > size[0] or box.count_overlaps(boxes):
+                continue
+            boxes.append(box)
+            ax.annotate(
+                literal(label),
+                tuple(point),
+                (3 if right else -3, 2 if up else -2),
+                textcoords="offset points",
+                ha="left" if right else "right",
+                va="bottom" if up else "top",
+                fontsize=_LABEL_POINTS,
+                bbox={"fc": "white", "alpha": 0.4, "lw": 0, "pad": 0.3},
+                zorder=5,
+                in_layout=False,
+            )
+            break

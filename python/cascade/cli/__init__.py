@@ -26,6 +26,7 @@ _COMMANDS: list[str] = [
     "score",
     "evaluate",
     "transform",
+    "analyze",
     "info",
 ]
 

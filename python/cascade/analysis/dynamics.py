@@ -1,0 +1,237 @@
+"""A network as a dynamical system: fixed points of a held input, and their linearisation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cascade.analysis.states import Reals
+from cascade.analysis.subject import Subject, subject_of
+from cascade.errors import CascadeError
+from cascade.limits import MAX_STATE_UNITS, require_at_most
+from cascade.models.arguments import MAX_SEED, whole
+from cascade.models.options import ACTIVATIONS
+from cascade.reference import _UNITS
+
+_ORBIT = 200  # repetitions that take a start towards an attractor
+_NEWTON_STEPS = 40
+_HALVINGS = 8
+_SOLVED = 1e-11
+_SAME = 1e-5
+_NEUTRAL = 1e-6  # how near to 1 a modulus neither attracts nor repels
+_JACOBIAN_FLOATS = 1 << 21  # held at once
+_EFFORT = 1 << 22  # starts x units², which is about a second
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPoint:
+    """A state to which the network returns after one pass through the held inputs.
+
+    A state is the activations of all recurrent layers, the lowest first.
+
+    Attributes:
+        states: The state after each input, (inputs, units). The last is `state`.
+        jacobian: Of one whole pass, at `state`, (units, units).
+        eigenvalues: The Jacobian's, the largest modulus first; complex only if one of them is.
+        eigenvectors: Columns of length 1, in the same order.
+    """
+
+    states: Reals
+    jacobian: Reals
+    eigenvalues: NDArray[Any]
+    eigenvectors: NDArray[Any]
+
+    @property
+    def state(self) -> Reals:
+        return np.asarray(self.states[-1])
+
+    @property
+    def kind(self) -> str:
+        """`attractor`, `repeller`, `saddle`, or `neutral` if the linearisation cannot tell."""
+        moduli = np.abs(self.eigenvalues)
+        grows, shrinks = moduli > 1 + _NEUTRAL, moduli < 1 - _NEUTRAL
+        if grows.any():
+            return "saddle" if shrinks.any() else "repeller"
+        return "attractor" if shrinks.all() else "neutral"
+
+
+class System:
+    """A network's hidden layers in double precision, on batches of states (count, units)."""
+
+    def __init__(self, subject: Subject) -> None:
+        architecture = subject.architecture
+        self._weights = {
+            name: values.astype(np.float64)
+            for name, values in subject.model._weights_of(subject.network).items()
+        }
+        self._activation = ACTIVATIONS[architecture.kinds[0]]
+        self._f, self._slope = _UNITS[self._activation]
+        self._depth = len(architecture.hidden)
+        self._class_ends = architecture.class_ends
+        self.layers: dict[int, slice] = {}  # where each recurrent layer is in the state
+        self.units = 0
+        for layer, (units, recurrent) in enumerate(architecture.hidden):
+            if recurrent:
+                self.layers[layer] = slice(self.units, self.units + units)
+                self.units += units
+        if not self.layers:
+            raise CascadeError("the network has no recurrent layer, so it has no dynamics")
+        self.top = max(self.layers)
+        self.initial = np.full(self.units, architecture.initial_context)
+
+    def _net(self, layer: int, below: Reals, head: str = "") -> Reals:
+        w = self._weights
+        return np.asarray(below @ w[f"{layer}.{head}weight"].T + w[f"{layer}.{head}bias"])
+
+    def drives(self, inputs: Reals) -> Reals:
+        """What each input adds to the first recurrent layer, whatever the state."""
+        for layer in range(min(self.layers)):
+            inputs = self._f(self._net(layer, inputs))
+        return self._net(min(self.layers), inputs)
+
+    def step(self, states: Reals, drive: Reals, slopes: Reals | None = None) -> tuple[Reals, Any]:
+        """The next states. With `slopes`, d states / d start, also those of the next states."""
+        after, x, dx = np.empty_like(states), states, None
+        passed = None if slopes is None else np.empty_like(slopes)
+        for layer in range(min(self.layers), self.top + 1):
+            first, own = layer == min(self.layers), self.layers.get(layer)
+            net = drive if first else self._net(layer, x)
+            d_net: Any = 0 if dx is None else self._weights[f"{layer}.weight"] @ dx
+            if own is not None:
+                recurrent = self._weights[f"{layer}.recurrent"]
+                net = net + states[:, own] @ recurrent.T
+                if slopes is not None:
+                    d_net = d_net + recurrent @ slopes[:, own]
+            x = self._f(net)
+            dx = None if slopes is None else self._slope(x)[:, :, None] * d_net
+            if own is not None:
+                after[:, own] = x
+                if passed is not None:
+                    passed[:, own] = dx
+        return after, passed
+
+    def cycle(self, states: Reals, drives: Reals, jacobians: bool = False) -> tuple[Reals, Any]:
+        slopes = np.tile(np.eye(self.units), (len(states), 1, 1)) if jacobians else None
+        for drive in drives:
+            states, slopes = self.step(states, drive, slopes)
+        return states, slopes
+
+    def most_active(self, top: Reals) -> NDArray[np.intp]:
+        """The output unit that wins for each activation of the last recurrent layer."""
+        from scipy.special import log_softmax
+
+        for layer in range(self.top + 1, self._depth):
+            top = self._f(self._net(layer, top))
+        net = self._net(self._depth, top)
+        if self._class_ends:
+            of_class = self._net(self._depth, top, "class_")
+            for index, words in enumerate(np.split(net, self._class_ends[:-1], axis=1)):
+                words[:] = log_softmax(words, axis=1) + of_class[:, [index]]
+        if net.shape[1] == 1:  # a lone unit answers by being on or off
+            return (net[:, 0] > 0).astype(np.intp)
+        return np.asarray(net.argmax(axis=1))
+
+    def random_states(self, count: int, seed: int) -> Reals:
+        low = -1 if self._activation == "tanh" else 0
+        return np.random.default_rng(seed).uniform(low, 1, (count, self.units))
+
+
+def fixed_points(
+    model: Any,
+    inputs: Any,
+    *,
+    part: str | int | None = None,
+    starts: int | None = None,
+    seed: int = 0,
+) -> list[FixedPoint]:
+    """The fixed points under one held input or a repeated sequence, the most stable first.
+
+    Newton's method finds unstable points too, but no search can promise to find them all.
+
+    Args:
+        inputs: A word, several such as "dogs who", or None for no input. A stage also takes
+            cluster numbers, and a Network takes ids or vectors.
+        starts: How many random states to search from; by default 64, and fewer past 256 units.
+    """
+    subject = subject_of(model, part)
+    return search(System(subject), subject.held(inputs), starts, seed)
+
+
+def search(
+    system: System, inputs: Reals, starts: int | None = None, seed: int = 0
+) -> list[FixedPoint]:
+    require_at_most(system.units, MAX_STATE_UNITS, "recurrent units to search for fixed points")
+    if starts is None:
+        starts = min(64, _EFFORT // system.units**2)
+    first = system.random_states(
+        whole("starts", starts, 0, 100_000), whole("seed", seed, 0, MAX_SEED)
+    )
+    drives = system.drives(inputs)
+    with np.errstate(all="ignore"):  # rectified units can run off to infinity
+        guesses = _guesses(system, drives, np.vstack([system.initial, first]))
+        batches = -(-guesses.size * system.units // _JACOBIAN_FLOATS)
+        pieces = np.array_split(guesses, min(batches, len(guesses)))
+        solved = np.vstack([_newton(system, drives, piece) for piece in pieces])
+    points = [_linearised(system, drives, state) for state in _distinct(solved, _SAME)]
+    return sorted(points, key=lambda point: (round(abs(point.eigenvalues[0]), 9), *point.state))
+
+
+def _guesses(system: System, drives: Reals, starts: Reals) -> Reals:
+    """The starts, where they settle, and the middle of any oscillation that they settle into."""
+    settled = starts
+    for _ in range(_ORBIT):
+        settled = system.cycle(settled, drives)[0]
+    middles = (settled + system.cycle(settled, drives)[0]) / 2
+    # In many dimensions a raw start is far from everything, and one pass brings it much nearer.
+    near = starts if system.units <= 16 else system.cycle(starts, drives)[0]
+    found = np.vstack([settled, middles])
+    return np.vstack([_distinct(found[np.isfinite(found).all(axis=1)], 1e-3), near])
+
+
+def _distinct(states: Reals, tolerance: float) -> Reals:
+    kept = []
+    while len(states):
+        kept.append(states[0])
+        states = states[np.abs(states - states[0]).max(axis=1) > tolerance]
+    return np.array(kept).reshape(-1, states.shape[1])
+
+
+def _newton(system: System, drives: Reals, states: Reals) -> Reals:
+    """The states that converge. A step is halved until it helps, and given up if it never does."""
+    solved = []
+    # The tiny excess keeps the matrix invertible on a line of fixed points.
+    identity = np.eye(system.units) * (1 + 1e-12)
+    for _ in range(_NEWTON_STEPS):
+        after, jacobians = system.cycle(states, drives, jacobians=True)
+        miss = after - states
+        size = np.linalg.norm(miss, axis=1)
+        solved.append(states[size < _SOLVED])
+        going = (size >= _SOLVED) & np.isfinite(size)
+        states, size = states[going], size[going]
+        change = np.linalg.solve(identity - jacobians[going], miss[going, :, None])[..., 0]
+        worse = np.ones(len(states), bool)
+        for _ in range(_HALVINGS):
+            trial = states[worse] + change[worse]
+            left = np.linalg.norm(system.cycle(trial, drives)[0] - trial, axis=1)
+            worse[worse] = ~(left < size[worse])
+            if not worse.any():
+                break
+            change[worse] /= 2
+        if not len(states := (states + change)[~worse]):
+            break
+    return np.vstack(solved)
+
+
+def _linearised(system: System, drives: Reals, state: Reals) -> FixedPoint:
+    visited = [state[None]]
+    for drive in drives:
+        visited.append(system.step(visited[-1], drive)[0])
+    jacobian = system.cycle(state[None], drives, jacobians=True)[1][0]
+    values, vectors = np.linalg.eig(jacobian)
+    order = np.argsort(-np.abs(values), kind="stable")
+    if not np.iscomplex(values).any():
+        values, vectors = values.real, vectors.real
+    return FixedPoint(np.vstack(visited[1:]), jacobian, values[order], vectors[:, order])

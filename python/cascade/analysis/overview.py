@@ -1,0 +1,226 @@
+"""Every analysis that suits a model, on one page."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cascade.analysis import style
+from cascade.analysis.clusters import cluster_names, cluster_words, purity
+from cascade.analysis.curves import plot_learning_curves
+from cascade.analysis.dynamics import System, search
+from cascade.analysis.page import Block, Page, Plot, Section, Table
+from cascade.analysis.plots import plot_dendrogram, plot_states, plot_transitions
+from cascade.analysis.states import Reals, states_of
+from cascade.analysis.subject import VECTOR, Classes, Subject, subject_of
+from cascade.analysis.trajectories import held_name, plot_trajectory, spelt
+from cascade.data import Corpus, Pairs, as_corpus
+from cascade.data.files import FilePath, check_writable
+from cascade.data.ragged import offsets_of
+from cascade.errors import CascadeError
+from cascade.models.design import format_layers
+from cascade.models.network import Network
+from cascade.models.options import GATE, PRIMARY
+from cascade.models.parts import Part
+from cascade.models.population import Population
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_MOST_WORDS = 20_000
+_LONGEST_PATH = 20  # words in the sentence that is chosen for a trajectory
+_HELD = 6
+_MOST_HELD_UNITS = 300  # past this, fixed points are searched for only on request
+_LISTED = 25
+_POINTS_LISTED = 8
+
+
+def analyze(
+    model: Any,
+    data: Any,
+    output: FilePath,
+    *,
+    part: str | int | None = None,
+    classes: Classes | None = None,
+    sequence: Any = None,
+    held: Iterable[Any] | None = None,
+) -> None:
+    """Write one self-contained HTML page about a model, from the first 20,000 words of `data`.
+
+    Of a population it shows all members' learning curves, and the first member's states.
+
+    Args:
+        part: Only this part of a cascade; by default the primary and each stage that has started.
+        classes: Each word's class, as for `hidden_states`.
+        sequence: Whose trajectory to draw; by default the data's longest of at most 20 words.
+        held: Inputs whose fixed points to list and draw; by default the commonest are listed.
+    """
+    check_writable(output)
+    if isinstance(model, Part):
+        model, part = model._whole, model.name
+    single = model[0] if isinstance(model, Population) else model
+    subject_of(single, part)
+    data, lengths, total = _beginning(single, data)
+    if sequence is None:
+        sequence = data[int(np.where(lengths <= _LONGEST_PATH, lengths, -lengths).argmax())]
+        sequence = tuple(sequence) if isinstance(data, Pairs) else sequence[: 5 * _LONGEST_PATH]
+    asked = None if held is None else [held] if isinstance(held, str) else list(held)
+
+    scope = f"the first {len(data):,} of {total:,}" if len(data) < total else f"{total:,}"
+    blocks: list[Block] = [f"{repr(model)[1:-1]}, on {scope} sequences."]
+    if single is not model:
+        blocks.append(f"The learning curves are of all seeds, and the rest of seed {single.seed}.")
+    if not (history := model.history).empty:
+        blocks.append(Section("Learning", _learning(history)))
+    for name in _parts(single) if part in (None, GATE) else [str(part)]:
+        subject = subject_of(single, name)
+        title = f"Stage {name}" if subject.is_stage else "Primary network"
+        sections = _PartView(subject, name, data, classes).sections(sequence, asked)
+        blocks.append(Section(title, sections))
+    Page(f"Analysis of a {type(single).__name__}", blocks).save(output)
+
+
+def _parts(model: Any) -> list[str]:
+    with model._members() as members:
+        return [PRIMARY, *(n for i, n in enumerate(members.stage_names) if members.started(i)[0])]
+
+
+def _beginning(model: Any, data: Any) -> tuple[Any, Any, int]:
+    """The leading sequences, their lengths, and how many there were."""
+    if isinstance(model, Network):
+        subject_of(model).steps(data[:1] if isinstance(data, list) else data)  # the right form?
+        lengths = np.array([len(sequence) for sequence in data])
+    else:
+        data = data if isinstance(data, Pairs) else as_corpus(data)
+        lengths = np.diff((data.sources if isinstance(data, Pairs) else data).offsets)
+    if not len(lengths):
+        raise CascadeError("the data is empty; expected at least one sequence")
+    count = max(1, int(np.searchsorted(offsets_of(lengths), _MOST_WORDS, "right")) - 1)
+    if isinstance(data, Corpus) and lengths[0] > _MOST_WORDS:  # running text on one line
+        return Corpus([data[0][:_MOST_WORDS]]), np.array([_MOST_WORDS]), len(lengths)
+    return data[:count], lengths[:count], len(lengths)
+
+
+def _plot(ax: Axes, caption: str) -> Plot:
+    figure: Any = ax.figure
+    return Plot(figure, caption)
+
+
+def _learning(history: pd.DataFrame) -> list[Block]:
+    largest = history["value"].abs().groupby(history["metric"], sort=False).max()
+    metrics = [name for name in largest.index[largest > 0] if name != "diverged"][:6]
+    if not metrics:
+        return ["Training diverged in its first epoch."]
+    columns = min(2, len(metrics))
+    figure, grid = style.panels(columns, -(-len(metrics) // columns), size=(5.2, 3.4))
+    for metric, ax in zip(metrics, grid, strict=False):
+        plot_learning_curves(history, metric, ax=ax)
+    for ax in grid[len(metrics) :]:
+        ax.remove()
+    bands = " Bands are 95% intervals over seeds." if "seed" in history else ""
+    return [Plot(figure, "Means over each epoch. Cross-entropy is in nats." + bands)]
+
+
+class _PartView:
+    """The sections about one network of a model."""
+
+    def __init__(self, subject: Subject, name: str, data: Any, classes: Classes | None) -> None:
+        self._subject, self._name, self._data, self._classes = subject, name, data, classes
+        self._layers = subject.architecture.hidden
+
+    def sections(self, sequence: Any, held: list[Any] | None) -> list[Block]:
+        architecture = self._subject.architecture
+        shape = [(architecture.inputs, False), *self._layers, (architecture.outputs, False)]
+        blocks: list[Block] = [f"Layers: {format_layers(shape)}."]
+        if self._subject.is_stage:
+            blocks.append(Section("Clusters", self._clusters()))
+        if self._layers:
+            blocks.append(Section("Hidden states", self._states()))
+        if any(recurrent for _, recurrent in self._layers):
+            blocks.append(Section("Dynamics", self._dynamics(sequence, held)))
+        return blocks
+
+    def _clusters(self) -> list[Block]:
+        import pandas as pd
+
+        model, data = self._subject.model, self._data
+        options: dict[str, Any] = {"part": self._name, "classes": self._classes}
+        words = cluster_words(model, data, **options)
+        known = (words["class"] != words["word"]).any()
+        rows = []
+        for cluster, own in words.groupby("cluster"):
+            listed = list(dict.fromkeys(own["word"]))
+            more = f" … ({len(listed):,} words)" if len(listed) > _LISTED else ""
+            row = {"cluster": cluster, "tokens": own["count"].sum()}
+            if known:
+                by_class = own.groupby("class")["count"].sum()
+                row |= {"main class": by_class.idxmax(), "purity": by_class.max() / row["tokens"]}
+            rows.append(row | {"words, the commonest first": " ".join(listed[:_LISTED]) + more})
+        caption = f"Purity over all tokens: {purity(model, data, **options):.3f}." if known else ""
+        figure, grid = style.panels(2, size=(5.2, 4.2))
+        for value, ax in zip(("observed", "predicted"), grid, strict=True):
+            plot_transitions(model, data, value=value, ax=ax, **options)
+        about = "What follows each cluster in the data, and the cascaded network's mean prediction."
+        return [Table(pd.DataFrame(rows), caption, digits=2), Plot(figure, about)]
+
+    def _states(self) -> list[Block]:
+        blocks: list[Block] = []
+        stage = self._subject.is_stage
+        for layer in sorted({0, len(self._layers) - 1}):
+            states = states_of(self._subject, self._data, layer, self._classes)
+            name = f"Hidden layer {layer} ({format_layers([self._layers[layer]])})"
+            known = (states["class"] != states["word"]).any()
+            by = "cluster" if stage else "class" if known else "word"
+            ax = plot_states(states, by=by, labels=0 if stage else 30)
+            blocks.append(_plot(ax, f"{name} after each input, by {by}."))
+            if not stage and states["word"].nunique() > 1:
+                caption = f"{name}: the commonest words' mean states, by average linkage."
+                blocks.append(_plot(plot_dendrogram(states), caption))
+        return blocks
+
+    def _dynamics(self, sequence: Any, held: list[Any] | None) -> list[Block]:
+        subject, system = self._subject, System(self._subject)
+        ax = plot_trajectory(
+            subject.model, sequence, part=self._name, held=held or (), classes=self._classes
+        )
+        caption = "The state after each input of one sequence. Solid lines are decision boundaries"
+        caption += " within the plane shown." if self._layers[system.top][0] > 2 else "."
+        if held is None and system.units > _MOST_HELD_UNITS:
+            note = f"With {system.units:,} recurrent units, fixed points are found only on request."
+            return [_plot(ax, caption), note]
+        inputs = (
+            self._commonest() if held is None else {held_name(x): subject.held(x) for x in held}
+        )
+        return [_plot(ax, caption), *([self._fixed_points(system, inputs)] if inputs else [])]
+
+    def _commonest(self) -> dict[str, Reals]:
+        """The commonest inputs by name, as the vectors that the network receives."""
+        subject = self._subject
+        if subject.is_stage:
+            words = cluster_words(subject.model, self._data, part=self._name, classes=self._classes)
+            names, bits = cluster_names(words), np.eye(subject.architecture.inputs)
+            clusters = words.groupby("cluster")["count"].sum().nlargest(_HELD).index
+            return {names[cluster]: bits[[cluster]] for cluster in sorted(clusters)}
+        counts = Counter(subject.steps(self._data).labels["word"])
+        del counts[VECTOR]
+        return {word: subject.held(subject.named(word)) for word, _ in counts.most_common(_HELD)}
+
+    def _fixed_points(self, system: System, inputs: dict[str, Reals]) -> Table:
+        import pandas as pd
+
+        rows = []
+        for name, each in inputs.items():
+            points = search(system, each)
+            for point in points[:_POINTS_LISTED]:
+                state = ", ".join(f"{x:z.3f}" for x in point.state[:4]) + ", …" * (system.units > 4)
+                growing = int((np.abs(point.eigenvalues) > 1).sum())
+                rows.append((name, point.kind, str(growing), spelt(point.eigenvalues[:3]), state))
+            if not 0 < len(points) <= _POINTS_LISTED:
+                found = f"{len(points) - _POINTS_LISTED} more" if points else "none found"
+                rows.append((name, found, "", "", ""))
+        columns = ["held input", "kind", "unstable directions", "largest eigenvalues", "state"]
+        return Table(pd.DataFrame(rows, columns=columns), "Fixed points, and their Jacobians.")

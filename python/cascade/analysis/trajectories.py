@@ -1,0 +1,203 @@
+"""One sequence's path through the state space, with fixed points and decision boundaries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cascade.analysis import style
+from cascade.analysis.clusters import cluster_names
+from cascade.analysis.dynamics import FixedPoint, System, search
+from cascade.analysis.states import Components, Reals, plane_of, states_of, unit_values
+from cascade.analysis.subject import NO_INPUT, Classes, Subject, subject_of
+from cascade.errors import CascadeError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_GRID = 300
+_GRID_OUTPUTS = 1 << 25  # a large vocabulary gets a coarser grid
+_MOST_REGIONS = 12
+_MOST_STEPS = 1000
+_EIGENVECTOR_DASHES = ("-.", "--", ":")
+
+
+def plot_trajectory(
+    model: Any,
+    sequence: Any,
+    *,
+    part: str | int | None = None,
+    held: Iterable[Any] | Mapping[str, Any] = (),
+    classes: Classes | None = None,
+    labels: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the last recurrent layer's states along one sequence.
+
+    Solid lines are decision boundaries, where the most active output changes: its word, its class
+    if `classes` are given, or for a stage its cluster. More than two units are drawn on the path's
+    first two principal components, and the boundaries are then those within that plane.
+
+    Args:
+        held: Inputs as `fixed_points` takes them, or a dict from names to such inputs. For each,
+            the fixed point nearest to the path is starred, with its first two real eigenvectors.
+        labels: What to write at each state; by default its position and word.
+    """
+    subject = subject_of(model, part)
+    system = System(subject)
+    states = states_of(subject, subject.one(sequence), system.top, classes)
+    if len(states) > _MOST_STEPS:
+        raise CascadeError(f"found {len(states):,} steps to draw; the limit is {_MOST_STEPS:,}")
+    if labels is None:
+        labels = _step_labels(states)
+    elif isinstance(labels, str) or len(labels) != len(states):
+        raise CascadeError(f"found {len(labels)} labels; expected a list of {len(states)}")
+    values, top = unit_values(states), system.layers[system.top]
+    plane, names = plane_of(values)
+    path = plane.project(values)
+    if not isinstance(held, Mapping):
+        listed = [held] if isinstance(held, str) or not isinstance(held, Iterable) else held
+        held = {held_name(inputs): inputs for inputs in listed}
+    points = {
+        name: nearest(found, values, top)
+        for name, inputs in held.items()
+        if (found := search(system, subject.held(inputs)))
+    }
+
+    ax = style.axes(ax, size=(9.0, 5.4))
+    _frame(ax, np.vstack([path, *(plane.project(p.states[:, top]) for p in points.values())]))
+    entries = _draw_path(ax, path, states["cluster" if subject.is_stage else "class"], states)
+    for index, (name, point) in enumerate(points.items()):
+        entries |= _draw_fixed_point(ax, name, point, plane, top, index)
+    if _draw_decisions(ax, system, plane, _output_names(subject, states, classes), path) > 1:
+        entries["decision boundary"] = ax.plot([], [], color="black", lw=1)[0]
+    ax.set(xlabel=names[0], ylabel=names[1])
+    style.legend(ax, entries, outside=True)
+    style.label_points(ax, path, labels)
+    return ax
+
+
+def nearest(points: Sequence[FixedPoint], states: Reals, units: slice = slice(None)) -> FixedPoint:
+    """The fixed point that comes closest to any of the states, (steps, units)."""
+    return min(points, key=lambda p: np.linalg.norm(states - p.state[units], axis=1).min())
+
+
+def held_name(inputs: Any) -> str:
+    return NO_INPUT if inputs is None else " ".join(map(str, np.ravel(inputs)))
+
+
+def _step_labels(states: pd.DataFrame) -> list[str]:
+    outputs = states["output"] if "output" in states else [""] * len(states)
+    return [
+        f"{position} {'' if output and word == NO_INPUT else word}{'→' * bool(output)}{output}"
+        for position, word, output in zip(states["position"], states["word"], outputs, strict=True)
+    ]
+
+
+def _frame(ax: Axes, points: Reals) -> None:
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = np.where(high - low > 1e-9, 0.14 * (high - low), 0.1)
+    low, high = low - margin, high + margin
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+
+
+def _draw_path(
+    ax: Axes, path: Reals, kinds: pd.Series[Any], states: pd.DataFrame
+) -> dict[str, Any]:
+    arrow = {"arrowstyle": "->", "color": "0.6", "lw": 0.7, "shrinkA": 3, "shrinkB": 3}
+    for start, end in pairwise(path):
+        ax.annotate("", tuple(end), tuple(start), arrowprops=arrow, zorder=2)
+    if (states["class"] == states["word"]).all() and kinds.nunique() > len(style.PALETTE):
+        ax.scatter(path[:, 0], path[:, 1], color=style.colour(0), s=24, zorder=3)
+        return {}
+    names = cluster_names(states.assign(count=1)) if "cluster" in states else {}
+    return {
+        f"after {names.get(kind, kind)}": ax.scatter(
+            path[kinds == kind, 0],
+            path[kinds == kind, 1],
+            color=style.colour(index),
+            marker=style.marker(index),
+            s=24,
+            zorder=3,
+        )
+        for index, kind in enumerate(kinds.unique())
+    }
+
+
+def _draw_fixed_point(
+    ax: Axes, name: str, point: FixedPoint, plane: Components, top: slice, index: int
+) -> dict[str, Any]:
+    places = plane.project(point.states[:, top])
+    star = ax.scatter(
+        places[:, 0],
+        places[:, 1],
+        marker="*",
+        s=190,
+        color=style.colour(index),
+        ec="black",
+        lw=0.6,
+        zorder=4,
+    )
+    entries: dict[str, Any] = {f"{name}: {point.kind}, λ = {spelt(point.eigenvalues[:2])}": star}
+    for value, vector in zip(point.eigenvalues[:2], point.eigenvectors.T, strict=False):
+        direction = plane.directions @ vector[top].real
+        if value.imag == 0 and np.abs(direction).max() > 1e-9:
+            entries[f"{name}: eigenvectors"] = ax.axline(
+                tuple(places[-1]),
+                tuple(places[-1] + direction),
+                color=style.colour(index),
+                ls=_EIGENVECTOR_DASHES[index % len(_EIGENVECTOR_DASHES)],
+                lw=0.9,
+                zorder=1,
+            )
+    return entries
+
+
+def spelt(eigenvalues: Iterable[complex]) -> str:
+    return ", ".join(
+        f"{value.real:z.2f}" + (f"{value.imag:+.2f}i" if value.imag else "")
+        for value in eigenvalues
+    )
+
+
+def _output_names(subject: Subject, states: pd.DataFrame, classes: Classes | None) -> list[str]:
+    if subject.is_stage:
+        names = cluster_names(states.assign(count=1))
+        return [names.get(k, f"cluster {k}") for k in range(subject.architecture.outputs)]
+    if len(subject.outputs) == 1:
+        return ["off", "on"]
+    return list(subject.outputs if classes is None else subject.classify(subject.outputs, classes))
+
+
+def _draw_decisions(
+    ax: Axes, system: System, plane: Components, outputs: Sequence[str], path: Reals
+) -> int:
+    """Outline the largest regions, name those that have room for it, and count them."""
+    from scipy.ndimage import distance_transform_edt, uniform_filter
+
+    side = int(np.clip(np.sqrt(_GRID_OUTPUTS / max(len(outputs), len(plane.mean))), 8, _GRID))
+    xs, ys = np.linspace(*ax.get_xlim(), side), np.linspace(*ax.get_ylim(), side)
+    grid = np.stack(np.meshgrid(xs, ys), axis=-1)
+    names, of_unit = np.unique(np.array(outputs, object), return_inverse=True)
+    winners = np.array(
+        [of_unit[system.most_active(plane.mean + r @ plane.directions)] for r in grid]
+    )
+    found, areas = np.unique(winners, return_counts=True)
+    clear = np.ones(winners.shape, bool)
+    clear[np.searchsorted(ys, path[:, 1]), np.searchsorted(xs, path[:, 0])] = False
+    for winner in found[np.argsort(-areas, kind="stable")[:_MOST_REGIONS]]:
+        inside = winners == winner
+        if not inside.all():
+            smooth = uniform_filter(inside.astype(float), 5 if side == _GRID else 1)
+            ax.contour(xs, ys, smooth, [0.5], colors="black", linewidths=0.9, zorder=1)
+        depth = distance_transform_edt(np.pad(inside & clear, 1))[1:-1, 1:-1]
+        if depth.max() > side / 30:
+            x, y = grid.reshape(-1, 2)[depth.argmax()]
+            name = f"predicts\n{style.literal(names[winner])}"
+            looks: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "style": "italic"}
+            ax.text(x, y, name, color=style.GREY, in_layout=False, **looks)
+    return len(found)
