@@ -1,6 +1,7 @@
 #include "architecture.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -11,6 +12,16 @@
 namespace cascade::core {
 namespace {
 
+// Eight sums at once, since a single one would wait on itself.
+double dot(const double* a, const float* b, Index size) {
+  std::array<double, 8> sums{};
+  Index k = 0;
+  for (; k + 8 <= size; k += 8) {
+    for (Index i = 0; i < 8; ++i) sums[i] += a[k + i] * b[k + i];
+  }
+  return std::inner_product(a + k, a + size, b + k, std::accumulate(sums.begin(), sums.end(), 0.0));
+}
+
 // Gram-Schmidt on the rows.
 void orthogonalise(std::span<float> matrix, Index size) {
   std::vector<double> row(size);
@@ -18,7 +29,7 @@ void orthogonalise(std::span<float> matrix, Index size) {
     std::copy_n(&matrix[i * size], size, row.begin());
     for (Index j = 0; j < i; ++j) {
       const float* earlier = &matrix[j * size];
-      const double overlap = std::inner_product(row.begin(), row.end(), earlier, 0.0);
+      const double overlap = dot(row.data(), earlier, size);
       for (Index k = 0; k < size; ++k) row[k] -= overlap * earlier[k];
     }
     const double length = std::sqrt(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));

@@ -40,14 +40,15 @@ struct Meter {
   std::atomic<double> loss = std::numeric_limits<double>::quiet_NaN();
 };
 
-// Feeds the rest of an epoch, and returns false if it was told to stop first.
-bool feed(Trainer& trainer, Walk& walk, Meter& meter, Index members,
+// Feeds the rest of an epoch, or throws Stopped.
+void feed(Trainer& trainer, Walk& walk, Meter& meter, Index members,
           const std::atomic<bool>& stop) {
   for (std::int64_t skipped = 0; skipped < trainer.progress().ticks; ++skipped) {
     require(!walk.done(), "the stored position lies beyond the end of the data");
     walk.advance(trainer.block(), 1);
     trainer.block().clear();
   }
+  if (trainer.progress().ticks > 0) trainer.validate_if_due();
   std::int64_t reported = trainer.progress().steps;
   bool hopeless = false;
   const auto report = [&] {
@@ -58,14 +59,13 @@ bool feed(Trainer& trainer, Walk& walk, Meter& meter, Index members,
     hopeless = std::isinf(loss);
   };
   while (!walk.done() && !hopeless) {
-    if (stop.load(std::memory_order_relaxed)) return false;
+    if (stop.load(std::memory_order_relaxed)) throw Stopped{};
     const bool updated = trainer.stepped(walk.advance(trainer.block(), trainer.ticks_to_update()));
     // Threads that wrote to the meter at every update would fight over its cache line.
     if (updated && trainer.progress().steps - reported >= 4096) report();
   }
   trainer.update();
   report();
-  return true;
 }
 
 void drop_unfinished_epoch(Network& network) {
@@ -147,13 +147,15 @@ bool train(std::span<Model> members, const Data& data, const Data* valid, std::i
     Trainer trainer(Engine(lanes, &team), groups[index], form_of(data, false),
                     set ? &*set : nullptr);
     const std::int64_t last = std::min(until, trainer.progress().last_epoch);
-    while (trainer.progress().epochs < last && trainer.has_live_members()) {
-      Walk walk(data, architecture, batching, trainer.progress().epochs);
-      if (!feed(trainer, walk, meter, std::ssize(groups[index]), stop)) {
-        trainer.store();
-        return;
+    trainer.watch(stop);
+    try {
+      while (trainer.progress().epochs < last && trainer.has_live_members()) {
+        Walk walk(data, architecture, batching, trainer.progress().epochs);
+        feed(trainer, walk, meter, std::ssize(groups[index]), stop);
+        trainer.end_epoch();
       }
-      trainer.end_epoch();
+    } catch (const Stopped&) {
+      trainer.store();
     }
   };
   const Poll poll = [&] { return report(meter.steps, meter.loss); };

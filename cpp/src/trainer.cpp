@@ -209,7 +209,10 @@ void Trainer::update() {
   progress_.steps += block_.rows();
   ++progress_.updates;
   block_.clear();
+  validate_if_due();
+}
 
+void Trainer::validate_if_due() {
   if (validator_ && is_due(options_.primary, progress_.updates)) validate(nullptr, false);
   for (const auto& stage : stages_) {
     if (stage->started && stage->validator && is_due(stage->rule, progress_.updates)) {
@@ -263,7 +266,7 @@ void Trainer::train(LiveStage& stage) {
 
 Verdicts Trainer::validate(LiveStage* stage, bool thorough) {
   const Verdicts verdicts =
-      (stage == nullptr ? validator_ : stage->validator)->judge(thorough, size());
+      (stage == nullptr ? validator_ : stage->validator)->judge(thorough, size(), stop_);
   for (Index lane = 0; lane < size(); ++lane) {
     Model& model = *members_[lane];
     Snapshot& best = stage == nullptr ? model.best : model.stages[stage->index].best;
@@ -316,6 +319,7 @@ void Trainer::retire_diverged() {
 void Trainer::end_epoch() {
   update();
   retire_diverged();
+  std::vector<std::pair<Model*, Record>> records;  // held back until no validation can be cut short
   const auto record = [&](LiveStage* stage, const Pupil& pupil) {
     const bool validated = (stage == nullptr ? validator_ : stage->validator).has_value();
     const Verdicts verdicts = validated ? validate(stage, true) : Verdicts{};
@@ -325,20 +329,23 @@ void Trainer::end_epoch() {
     for (Index lane = 0; lane < size(); ++lane) {
       if (live_[lane] == 0) continue;
       const Verdict& v = verdicts[lane];
-      members_[lane]->history.push_back(
-          {static_cast<int>(progress_.epochs + 1),
-           stage == nullptr ? kPrimary : static_cast<int>(stage->index),
-           static_cast<float>(pupil.mean_loss(lane)),
-           stage == nullptr ? kNotMeasured : static_cast<float>(stage->cascaded.mean_loss(lane)),
-           measured(v.loss), measured(v.errors), measured(v.run)});
+      records.emplace_back(
+          members_[lane],
+          Record{
+              static_cast<int>(progress_.epochs + 1),
+              stage == nullptr ? kPrimary : static_cast<int>(stage->index),
+              static_cast<float>(pupil.mean_loss(lane)),
+              stage == nullptr ? kNotMeasured : static_cast<float>(stage->cascaded.mean_loss(lane)),
+              measured(v.loss), measured(v.errors), measured(v.run)});
     }
   };
-  if (pupil_) {
-    record(nullptr, *pupil_);
-    pupil_->end_epoch();
-  }
+  if (pupil_) record(nullptr, *pupil_);
   for (const auto& stage : stages_) {
     if (stage->started) record(stage.get(), stage->associator);
+  }
+  for (const auto& [model, each] : records) model->history.push_back(each);
+  if (pupil_) pupil_->end_epoch();
+  for (const auto& stage : stages_) {
     stage->cascaded.end_epoch();
     stage->associator.end_epoch();
   }

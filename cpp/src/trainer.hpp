@@ -35,6 +35,11 @@ class Trainer {
   // Learns from the ticks in the block, if there are any.
   void update();
 
+  // Lets `stop` cut a validation short. Whichever call was validating then throws Stopped, and the
+  // trainer can still be stored. Validating twice changes nothing, so a resumed one starts there.
+  void watch(const std::atomic<bool>& stop) { stop_ = &stop; }
+  void validate_if_due();
+
   // Updates, validates, records the history and stores.
   void end_epoch();
   // Writes the state as of the last update to the members. One that has diverged is marked
@@ -82,6 +87,7 @@ class Trainer {
   bool needs_feeder_ = false;
   std::vector<std::unique_ptr<LiveStage>> stages_;  // those that are not frozen
   Snapshot spare_;
+  const std::atomic<bool>* stop_ = nullptr;
 };
 
 }  // namespace cascade::core

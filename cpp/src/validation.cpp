@@ -100,7 +100,7 @@ void Validator::count_errors(const Block& block, const Tape& tape, const Targets
   }
 }
 
-Verdicts Validator::judge(bool thorough, Index members) {
+Verdicts Validator::judge(bool thorough, Index members, const std::atomic<bool>* stop) {
   const Engine& engine = primary_.weights().engine();
   const bool with_loss = thorough || select_ == Select::loss;
   // The most active word of a class-factored softmax costs as much as a full one.
@@ -108,6 +108,7 @@ Verdicts Validator::judge(bool thorough, Index members) {
   const bool with_errors = select_ != Select::loss || (thorough && cheap_errors);
   Tally tally;
   for (const Block& block : set_->blocks()) {
+    if (stop != nullptr && stop->load(std::memory_order_relaxed)) throw Stopped{};
     if (!stage_ || needs_feeder_) primary_.forward(block.ticks(), block.inputs());
     if (stage_) {
       if (needs_feeder_) primary_.look_ahead(block);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <vector>
 
@@ -25,6 +27,8 @@ class ValidationSet {
   std::vector<Block> blocks_;
 };
 
+struct Stopped : std::exception {};
+
 // One lane's result. NaN is "not measured".
 struct Verdict {
   double loss;    // per target
@@ -44,7 +48,8 @@ class Validator {
   // `stage` is null for the primary itself.
   Validator(const ValidationSet&, const Weights& primary, const PackedStage* stage, Select);
 
-  Verdicts judge(bool thorough, Index members);
+  // Throws Stopped if `stop`, which may be null, becomes true.
+  Verdicts judge(bool thorough, Index members, const std::atomic<bool>* stop);
 
  private:
   struct Tally;

@@ -45,12 +45,12 @@ def test_the_shuffle_seed_sets_the_order(sentences):
 
 
 @contextmanager
-def ctrl_c_once_training(monkeypatch):
-    """Sends a real SIGINT at the first report of progress."""
+def ctrl_c_once_training(monkeypatch, after=1):
+    """Sends a real SIGINT at the first report of `after` steps."""
 
     @contextmanager
     def bar(steps, wanted):
-        yield lambda done, loss: done and signal.raise_signal(signal.SIGINT)
+        yield lambda done, loss: done >= after and signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "progress_bar", bar)
@@ -84,6 +84,19 @@ def test_an_interrupted_fit_resumes_from_a_file_with_the_same_bits(
     whole = model().fit(text, epochs=2, valid_every=500, **run, **options)
     for a, b in [(resumed, whole)] if seeds is None else [(resumed[i], whole[i]) for i in (0, -1)]:
         same_bits(a, b)
+
+
+@pytest.mark.parametrize("valid_every", [None, 1])
+def test_a_fit_interrupted_while_it_validates_resumes_with_the_same_bits(
+    sentences, same_bits, monkeypatch, valid_every
+):
+    valid = sentences[np.arange(40_000) % 200]
+    options = {"epochs": 2, "valid": valid, "valid_every": valid_every, "keep": [1]}
+    stopped, whole = (cascade.Cascade(clusters=2, delay=0) for _ in range(2))
+    with ctrl_c_once_training(monkeypatch, after=0):
+        stopped.fit(sentences[:40], **options)
+    same_bits(stopped.resume(sentences[:40], valid=valid), whole.fit(sentences[:40], **options))
+    same_bits(stopped.at(1), whole.at(1))
 
 
 def test_ctrl_c_stops_a_fit_that_would_never_end(sentences, monkeypatch):

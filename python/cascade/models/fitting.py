@@ -63,10 +63,10 @@ def resume(model: Model, training: Training, data: _core.Data, valid: _core.Data
                     )
                 finally:
                     model._training = False
-                if max(members.epochs) < until:
-                    continue
-                _keep(model, members, until)
-                if training.callback is not None:
+                    behind = any(now < until for now, _ in _unfinished(members))
+                    if reached := max(members.epochs) >= until and not behind:
+                        _keep(model, members, until)
+                if reached and training.callback is not None:
                     model._tracked += tracked(until, training.callback(model), members)
         _report(model, members)
 
