@@ -1,0 +1,137 @@
+"""Inside L2's cascades: how they group the words, and the dynamics of figure 5."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cascade.analysis import style
+from cascade.analysis.dynamics import FixedPoint, fixed_points
+from cascade.analysis.page import Plot, Table, Verdict
+from cascade.analysis.states import hidden_states, unit_values
+from cascade.analysis.trajectories import nearest, plot_trajectory
+from cascade.data import Corpus
+from cascade.experiments.estimates import Estimate, estimate
+from cascade.experiments.papers.gappy import Divergences
+from cascade.experiments.results import Results
+
+_PLANAR = "2/2R:2"  # the one network of table 2 whose cascades have two units
+_SENTENCES = 300
+_DEPTH = 7
+_SENTENCE = [*["boy", "who"] * (_DEPTH - 1), "boy", *["chases"] * _DEPTH, "boy", "."]
+_LABELS = [
+    *[label for n in range(1, _DEPTH + 1) for label in (f"n{n}", "who")][:-1],
+    *[f"v{n}" for n in range(1, _DEPTH + 1)],
+    *[f"n{_DEPTH + 1}", "pp"],
+]
+_HELD = {"noun who": "boy who", "verb": "chases"}
+_CLASSES = ["N_sing", "N_plur", "V_sing", "V_plur", "who", "."]
+_PAPERS_FIVE = "N_sing | N_plur | V_sing V_plur | who | ."
+_MOST_GROUPINGS = 4
+
+
+class Inside:
+    def __init__(self, results: Results, found: Divergences) -> None:
+        self._results = results
+        train = results._sets("l2", where={"network": _PLANAR}).train["1"]
+        assert train.grammar is not None
+        self._classes = train.grammar.word_classes
+        grouped, planar = [], []
+        for network in found.networks:
+            for data_seed, population in results._populations("l2", {"network": network}):
+                for stage in ("4", "5"):
+                    ways = self._group(population.stage(stage), train.data[:_SENTENCES])
+                    grouped += [
+                        {"data_seed": data_seed, "seed": seed, "K": int(stage), **way}
+                        for seed, way in zip(population.seeds, ways, strict=True)
+                        if seed not in population.diverged
+                    ]
+                if network == _PLANAR:
+                    planar += [
+                        {"data_seed": data_seed, "seed": model.seed, **_dynamics(model)}
+                        for model in population
+                        if model.seed not in population.diverged
+                    ]
+        self._grouped = pd.DataFrame(grouped)
+        self._planar = pd.DataFrame(planar).set_index(["data_seed", "seed"])
+        self._planar["train"] = found.of("5", "train", network=_PLANAR)
+
+    def _group(self, stage: Any, text: Corpus) -> list[dict[str, Any]]:
+        """For each member, which classes have most of their tokens in the same cluster."""
+        read = np.array([self._classes[word] for sentence in text for word in sentence])[:-1]
+        ways = []
+        for clusters in stage.segment(text)[:, 1:]:
+            home = {name: np.bincount(clusters[read == name]).argmax() for name in _CLASSES}
+            groups = {k: [name for name in home if home[name] == k] for k in home.values()}
+            way = " | ".join(" ".join(group) for group in groups.values())
+            ways.append({"grouping": way, "split": home["N_sing"] != home["N_plur"]})
+        return ways
+
+    def _share(self, size: int, having: "pd.Series[bool]") -> Estimate:
+        rows = self._grouped.assign(value=having)[self._grouped["K"] == size]
+        return estimate(rows.groupby(["data_seed", "seed"])["value"].mean())
+
+    def claims(self) -> list[Verdict]:
+        split = self._share(4, self._grouped["split"])
+        five = self._share(5, self._grouped["grouping"] == _PAPERS_FIVE)
+        counting = self._planar["counts"]
+        return [
+            Verdict(
+                "With K = 4, singular and plural nouns typically fall in different clusters.",
+                split.above(0.5),
+                f"They do in {split:.0%} of the networks.",
+            ),
+            Verdict(
+                "With K = 5, the typical clusters are singular nouns, plural nouns, verbs, who "
+                "and the full stop.",
+                five.above(0.5),
+                f"They are in {five:.0%} of the networks.",
+            ),
+            Verdict(
+                "With K = 5, a cascaded network sometimes counts as in figure 5: noun-who pairs "
+                "lead into an attractor, and verbs oscillate out from an unstable "
+                "point.",
+                True if counting.any() else None,
+                f"{counting.sum()} of the {len(counting)} networks at {_PLANAR} have both points; "
+                f"{self._planar['attracts'].sum()} have the first.",
+            ),
+        ]
+
+    def groupings(self) -> Table:
+        shares = self._grouped.groupby("K")["grouping"].value_counts(normalize=True)
+        commonest = shares.groupby("K").head(_MOST_GROUPINGS).rename("share").reset_index()
+        caption = (
+            "The commonest groupings over all networks. Each class counts for the cluster that "
+            "holds most of its tokens, and bars part the clusters. Proper names are left out."
+        )
+        return Table(commonest, caption, digits=2)
+
+    def figure(self) -> Plot:
+        ranked = self._planar.sort_values(["counts", "train"], ascending=[False, True])
+        data_seed, seed = ranked.index[0]
+        where = {"network": _PLANAR}
+        model = self._results.model("l2", seed=seed, data_seed=data_seed, where=where)
+        figure, (ax,) = style.panels(size=(9.0, 5.6))
+        plot_trajectory(
+            model, _SENTENCE, part=5, held=_HELD, classes=self._classes, labels=_LABELS, ax=ax
+        )
+        among = "those that have both points" if ranked["counts"].any() else "all"
+        return Plot(
+            figure,
+            f"Figure 5. The cascaded network with K = 5 at {_PLANAR} (seed {seed}) on a sentence "
+            f"with {_DEPTH - 1} embedded clauses. Among {among}, it has the lowest divergence on "
+            "the training set.",
+        )
+
+
+def _dynamics(model: Any) -> dict[str, bool]:
+    path = unit_values(hidden_states(model, [_SENTENCE], part=5))
+
+    def point(held: str) -> FixedPoint | None:
+        points = fixed_points(model, held, part=5, starts=16)
+        return nearest(points, path) if points else None
+
+    pairs, verbs = map(point, _HELD.values())
+    attracts = pairs is not None and pairs.kind == "attractor"
+    repels = verbs is not None and abs(verbs.eigenvalues[0]) > 1 and verbs.eigenvalues[0].real < 0
+    return {"attracts": attracts, "counts": attracts and bool(repels)}
