@@ -22,6 +22,7 @@ from cascade.experiments.plan import Piece, Plan, pieces
 FORMAT = 1
 RECORD, RESULTS = "record.json", "results.csv"
 _SUFFIXES = {"jobs": ".json", "models": ".cascade", "scores": ".csv"}
+_RECORD_KEYS = ("settings", "files", "version", "isas", "kernels", "seeds_per_job", "finished")
 _WITHOUT_EFFECT = ("description", "seeds_per_job")
 
 
@@ -33,8 +34,10 @@ class Folder:
             return
         try:
             whole = json.loads(file.read_bytes())
-            format, self.records = int(whole["format"]), dict(whole["experiments"])
-        except (LookupError, TypeError, ValueError) as error:
+            if (format := int(whole["format"])) <= FORMAT:
+                for name, record in whole["experiments"].items():
+                    self.records[name] = {key: record[key] for key in _RECORD_KEYS}
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise CascadeError(f"{file} is not a record of experiments ({error!r})") from None
         if format > FORMAT:
             raise CascadeError(
@@ -57,28 +60,27 @@ class Folder:
         """Record experiments, unless the folder holds other results under their names."""
         if not self.records and (self.path / RESULTS).exists() and not overwrite:
             raise CascadeError(f"{self.path} holds a {RESULTS} without a {RECORD}. {_REMEDY}")
+        fresh = {}
         for plan in plans:
             name, new = plan.experiment.name, plan.record()
-            old = self.records.get(name)
-            if old and not overwrite:
+            if (old := self.records.get(name)) and not overwrite:
                 if not (change := _change(old, new)):
                     continue
-                if any(self._home(name).glob("jobs/*.json")) or old["finished"]:
+                if old["finished"] or any(self._home(name).glob("jobs/*.json")):
                     raise CascadeError(
                         f"{self.path} holds results of {name!r} with other settings: {change}. "
                         + _REMEDY
                     )
-            self.records[name] = new
-        fresh = [p.experiment.name for p in plans]
-        fresh = [name for name in fresh if "isas" not in self.records[name]]
-        # Old jobs go before the new record comes, so that no crash can leave them together.
+            fresh[name] = new
+        self.records |= fresh
+        # Old results go before the new record comes, so that no crash can leave them together.
+        if fresh and (self.path / RESULTS).exists():
+            self.write_results()
         for name in fresh:
             if self._home(name).exists():
                 shutil.rmtree(self._home(name))
-            self.records[name]["isas"] = []
-        self._save_record()
-        if fresh and (self.path / RESULTS).exists():
-            self.write_results()
+        if fresh:
+            self._save_record()
 
     def keep(self, name: str, piece: Piece, outcome: Outcome) -> None:
         if outcome.version != (version := self.records[name]["version"]):

@@ -73,6 +73,8 @@ class Plan:
             "settings": self.experiment.tables,
             "files": dict(sorted(self._store.digests.items())),
             "version": _core.version,
+            "isas": [],
+            "kernels": [],
             "seeds_per_job": self.blocks,
             "finished": False,
         }

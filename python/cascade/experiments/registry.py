@@ -84,6 +84,7 @@ SOURCES = Registry(
     {
         "file": "sources:from_file",
         "grammar": "sources:from_grammar",
+        "gaps": "gaps:from_gaps",
     },
 )
 
@@ -97,6 +98,7 @@ METRICS = Registry(
         "entropy": "metrics:entropy",
         "loss": "metrics:loss",
         "perplexity": "metrics:perplexity",
+        "withheld": "gaps:withheld",
     },
 )
 

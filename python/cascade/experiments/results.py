@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from copy import copy
 from typing import Any
 
@@ -87,6 +87,13 @@ class Results:
                 population = load(self._folder.file(name, "models", piece))
                 return population[0 if seed is None else piece.seeds.index(seed)]
         raise CascadeError(f"{name!r} has no model with seed {seed} and data seed {data_seed}")
+
+    def _populations(self, experiment: str, where: dict[str, Any]) -> Iterator[tuple[int, Any]]:
+        """One setting's saved models, job by job, each with its data seed."""
+        name, setting = self._setting(experiment, where)
+        for piece in self._folder.pieces(self._experiments[name]):
+            if piece.setting == setting:
+                yield piece.data_seed, load(self._folder.file(name, "models", piece))
 
     def _sets(
         self, experiment: str, *, data_seed: int | None = None, where: dict[str, Any] | None = None

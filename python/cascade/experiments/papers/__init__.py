@@ -34,5 +34,11 @@ class Paper:
 # In the order of the report.
 PAPERS: dict[str, Paper] = {
     # Bodén
+    "l2": Paper("Bodén's table 2 and figure 5: a gappy grammar", "l2", ("l2", "l2-ngram"), True),
+    "l3": Paper("Bodén's table 3 and figure 6: Hadley's test", "l3", ("l3", "l3-ngram"), True),
+    "systematicity": Paper(
+        "Withheld words in novel positions, by depth and epoch", "systematicity", ("systematicity",)
+    ),
+    "maps": Paper("Self-organising maps against k-means", "maps", ("maps",)),
     # Frank & Mathis
 }

@@ -101,7 +101,7 @@ class Divergences:
             f"Beyond the paper: at {LARGEST} the gate generalises better than any n-gram model.",
             estimate(gate.sub(best, level="data_seed")).below(0),
             f"Test divergence {estimate(gate):.2f}, against {best.mean():.2f} for order "
-            f"{int(float(order))}, the best on the test set.",
+            f"{int(float(str(order)))}, the best on the test set.",
         )
 
     def by_clusters(self, paper: Mapping[str, Sequence[float]], shown: Sequence[str]) -> Plot:

@@ -5,7 +5,7 @@ import pandas as pd
 from cascade.analysis import style
 from cascade.analysis.curves import plot_learning_curves
 from cascade.analysis.page import Plot, Table, Verdict
-from cascade.experiments.estimates import Estimate, all_of, estimate
+from cascade.experiments.estimates import all_of, estimate
 from cascade.experiments.findings import Findings
 from cascade.experiments.papers import gappy
 from cascade.experiments.papers.gappy import LARGEST, Divergences
@@ -78,7 +78,7 @@ def _claims(found: Divergences) -> list[Verdict]:
 
     def slopes(table: pd.DataFrame) -> "pd.Series[float]":
         centred = sizes - sizes.mean()
-        return table[found.stages].dropna() @ centred / (centred @ centred)
+        return (table[found.stages].dropna() * centred).sum(axis=1) / float((centred**2).sum())
 
     means = pd.DataFrame({stage: found.of(stage) for stage in found.stages})
     slope, better = estimate(slopes(means)), found.share_better()
@@ -116,7 +116,7 @@ def _claims(found: Divergences) -> list[Verdict]:
 
 def _beyond(found: Divergences) -> list[Verdict]:
     gate, primary = (found.of(part, network=LARGEST) for part in ("gate", "primary"))
-    ratio: Estimate = estimate(gate / primary)
+    ratio = estimate(gate / primary)
     return [
         Verdict(
             f"Beyond the paper: at {LARGEST} the gate's test divergence is under a third of the "

@@ -38,7 +38,8 @@ def findings(results: Results) -> Findings:
         [Table(pd.DataFrame(rows), "Test divergence after 60 epochs, in nats.")],
         deviations=[
             "The paper does not describe its maps. These are chains of K prototypes. They start "
-            "as those of k-means do, and the neighbourhood shrinks from K/2 as 1/t, so the two "
-            "methods differ most early on."
+            "as those of k-means do, and the neighbourhood's width is K/2 divided by the thousands "
+            "of words seen. So a map is all but k-means after one epoch, and what this tests is "
+            "whether it settles on other clusters."
         ],
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from cascade.analysis import style
 from cascade.analysis.curves import plot_learning_curves
 from cascade.analysis.page import Plot, Table, Verdict
-from cascade.experiments.estimates import Estimate, all_of, estimate, values
+from cascade.experiments.estimates import estimate, values
 from cascade.experiments.findings import Findings
 from cascade.experiments.papers import gappy
 from cascade.experiments.results import Results
@@ -90,7 +90,7 @@ def _novel_depth(deep: pd.DataFrame, trained: int) -> Verdict:
     return Verdict(
         f"Strong systematicity, on L3: the stage with K = {size} gives withheld words over half "
         "their due at depths of embedding that training never reached.",
-        all_of([stage.above(_ENOUGH)]),
+        stage.above(_ENOUGH),
         f"Past depth {trained} it gives {stage:.2f}, and the primary {primary:.3f}.",
     )
 
@@ -137,7 +137,7 @@ def _depth_figure(deep: pd.DataFrame, trained: int) -> Plot:
     depths = sorted(deep["depth"].unique())
     entries: dict[str, Any] = {}
     for index, (part, label) in enumerate(_parts(deep).items()):
-        found: list[Estimate] = [estimate(values(deep, part=part, depth=n)) for n in depths]
+        found = [estimate(values(deep, part=part, depth=n)) for n in depths]
         entries[label] = gappy.draw(ax, depths, found, index)
     if depths[-1] > trained:
         entries["not in training"] = ax.axvspan(trained + 0.5, depths[-1], color="0.92", zorder=0)

@@ -1,0 +1,144 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import cascade
+from cascade import CascadeError
+from cascade.experiments import workers
+from cascade.experiments.folder import locked
+
+
+def jobs(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("experiments/*/jobs/*.json")}
+
+
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes_to_the_same_bytes(end, write, small, tmp_path):
+    path = write("data_seeds = 12\n" + small.replace("epochs = 3", "epochs = 20"))
+    folder = tmp_path / "killed"
+    script = "from cascade.cli import main; main()"
+    arguments = [sys.executable, "-c", script, "run", path, "-o", folder, "--threads", "2"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
+        while not jobs(folder):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.002)
+        process.send_signal(end)
+        assert b"Traceback" not in process.stderr.read()
+    before = jobs(folder)
+    assert 0 < len(before) < 12 and not (folder / "results.csv").exists()
+    with pytest.raises(CascadeError, match="run it again"):
+        cascade.Results(folder)
+
+    cascade.run(path, folder)
+    cascade.run(path, tmp_path / "whole", threads=1)
+    assert (folder / "results.csv").read_bytes() == (tmp_path / "whole/results.csv").read_bytes()
+    assert before.items() <= jobs(folder).items()
+
+
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+
+
+def test_a_full_disk_at_any_write_loses_no_finished_job(tables, tmp_path, monkeypatch):
+    tables |= {"data_seeds": 2, "save_models": True}
+    wanted, sync = cascade.run(tables, tmp_path / "whole").table, os.fsync
+    for room in range(7):  # the record, two jobs with their models, the results, the record
+        left = iter(range(room))
+
+        def filling(descriptor, left=left):
+            if next(left, None) is None:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        monkeypatch.setattr(os, "fsync", filling)
+        with pytest.raises(OSError, match=f"No space.*{room}"):
+            cascade.run(tables, tmp_path / str(room), threads=1)
+        monkeypatch.setattr(os, "fsync", sync)
+        before = jobs(tmp_path / str(room))
+        assert len(before) == min(2, max(0, room - 1) // 2)
+        assert not list(tmp_path.rglob("*.tmp"))
+        assert cascade.run(tables, tmp_path / str(room)).table.equals(wanted)
+        assert before.items() <= jobs(tmp_path / str(room)).items()
+
+
+def test_a_second_run_at_one_folder_is_refused(tables, tmp_path):
+    with locked(tmp_path), pytest.raises(CascadeError, match="another run is writing"):
+        cascade.run(tables, tmp_path, overwrite=True)
+    assert len(cascade.run(tables, tmp_path).table) == 9
+
+
+def test_changed_settings_are_never_mixed_into_old_results(tables, tmp_path):
+    old = cascade.run(tables, tmp_path).table
+    tables["training"]["epochs"] = 4
+    with pytest.raises(CascadeError, match=r"training\.epochs was 3 and is now 4.*--overwrite"):
+        cascade.run(tables, tmp_path)
+    assert cascade.Results(tmp_path).table.equals(old)
+    assert set(cascade.run(tables, tmp_path, overwrite=True).table["epoch"]) == {4}
+
+
+def test_an_interrupted_overwrite_leaves_no_old_rows(tables, tmp_path, monkeypatch):
+    cascade.run(tables, tmp_path)
+    tables["training"]["epochs"] = 4
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(workers, "execute", lambda *_: 1 / 0)
+        cascade.run(tables, tmp_path, overwrite=True)
+    assert len((tmp_path / "results.csv").read_text().splitlines()) == 1
+    assert set(cascade.run(tables, tmp_path).table["epoch"]) == {4}
+
+
+def test_a_changed_data_file_or_version_is_refused(write, tmp_path):
+    write("a b\n", "text.txt")
+    path, folder = write('metric = "perplexity"\ndata.train = "text.txt"'), tmp_path / "out"
+    cascade.run(path, folder)
+    write("b a\n", "text.txt")
+    with pytest.raises(CascadeError, match=r"text\.txt has changed"):
+        cascade.run(path, folder)
+    write("a b\n", "text.txt")
+    record = json.loads((folder / "record.json").read_text())
+    record["experiments"]["small"]["version"] = "0.0.0"
+    (folder / "record.json").write_text(json.dumps(record))
+    with pytest.raises(CascadeError, match=r"cascade 0\.0\.0"):
+        cascade.run(path, folder)
+
+
+def test_rewording_a_file_repeats_no_work(write, small, tmp_path):
+    cascade.run(write(), tmp_path / "out")
+    before = jobs(tmp_path / "out")
+    cascade.run(write('# new\ndescription = "x"\nseeds_per_job = 1\n' + small), tmp_path / "out")
+    assert jobs(tmp_path / "out") == before
+
+
+def test_experiments_share_a_folder_in_any_order(tables, tmp_path):
+    both = [{**tables, "name": "b"}, {**tables, "name": "a", "grid": {"window": [2]}}]
+    for folder, order in [("one", both), ("two", both[::-1])]:
+        for each in order:
+            assert set(cascade.run(each, tmp_path / folder).table["experiment"]) == {each["name"]}
+    one, two = (cascade.Results(tmp_path / folder).table for folder in ("one", "two"))
+    assert one.equals(two) and list(one["experiment"].unique()) == ["a", "b"]
+
+
+def test_someone_elses_results_are_not_replaced(tables, tmp_path):
+    (tmp_path / "results.csv").write_text("precious")
+    with pytest.raises(CascadeError, match="--overwrite"):
+        cascade.run(tables, tmp_path)
+    assert (tmp_path / "results.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "not a record"),
+        ("[]", "not a record"),
+        ('{"format": 1, "experiments": {"a": 3}}', "not a record"),
+        ('{"format": 2}', "format 2"),
+    ],
+)
+def test_a_damaged_or_newer_record_is_refused(content, message, tables, tmp_path):
+    (tmp_path / "record.json").write_text(content)
+    with pytest.raises(CascadeError, match=message):
+        cascade.run(tables, tmp_path)

@@ -1,0 +1,65 @@
+import os
+import signal
+import socket
+
+import pytest
+
+import cascade
+from cascade import CascadeError
+from cascade.experiments import workers
+from cascade.experiments.folder import Folder
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        silence_logs=50,
+    ) as made:
+        yield made
+
+
+def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
+    cluster, command, write, small, tmp_path, monkeypatch
+):
+    corpus = tmp_path / "train.txt"
+    cascade.Grammar.load("l3-test").sample(100).save(corpus)
+    text = small.replace('{ grammar = "l3-train", sentences = 60 }', '"train.txt"')
+    text = text.replace("epochs = 3", "epochs = 20").replace("[model]", '[model]\nboundary = "."')
+    path = write("data_seeds = 10\nsave_models = true\n" + text)
+    local = cascade.run(path, tmp_path / "local")
+
+    assert (
+        command("run", path, "-o", tmp_path / "a", "--scheduler", cluster.scheduler_address)[0] == 0
+    )
+
+    keep, busy = Folder.keep, []
+
+    def killing(folder, *job):
+        if not busy:
+            corpus.unlink()  # workers must not need the files
+            victim = max(cluster.scheduler.workers.values(), key=lambda each: len(each.processing))
+            busy.append(len(victim.processing))
+            os.kill(victim.pid, signal.SIGKILL)
+        keep(folder, *job)
+
+    monkeypatch.setattr(Folder, "keep", killing)
+    with distributed.Client(cluster) as client:
+        remote = cascade.run(path, tmp_path / "b", scheduler=client)
+        assert client.status == "running"
+    assert busy[0] > 0
+    assert len({(tmp_path / n / "results.csv").read_bytes() for n in ("local", "a", "b")}) == 1
+    assert remote.model(seed=1).next_word() == local.model(seed=1).next_word()
+
+
+def test_an_absent_scheduler_is_a_message(tables, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours, pytest.raises(CascadeError, match="cannot reach the scheduler"):
+        ours.bind(("127.0.0.1", 0))  # bound, but not listening
+        cascade.run(tables, tmp_path, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
