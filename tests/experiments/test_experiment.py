@@ -56,6 +56,7 @@ def test_another_encoding_is_refused_with_the_option_that_reads_it(write, small)
         ('"divergence"', '"divergence"\ntest_sets = "tset"', r"did you mean 'test'"),
         ('"divergence"', '"divergence"\nevery = 0', r"every is 0"),
         ('"divergence"', '"accuracy"', r"needs minimal pairs"),
+        ("[data]\n", '[data]\nvalid = "small.toml"\n', r"not in the"),
         ("epochs = 3", "epochs = -3", r"line 12: epochs is -3"),
         ("epochs = 3", "epochs = 2026-01-01", r"found the value"),
         ("seeds = 3", "seeds = [1, 1]", r"without repeats"),

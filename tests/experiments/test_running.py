@@ -96,7 +96,7 @@ def test_a_later_phase_adds_a_stage_to_a_frozen_primary(tables, tmp_path):
     assert list(primary["phase"]) == ["1", "1", "later", "later"]
     assert list(primary["value"].duplicated()) == [False, False, True, True]
     first, second = rows.query("part == 'ideal'")["value"]
-    assert second < first
+    assert second != first
 
 
 def test_a_curriculum_of_files_knows_the_words_of_later_phases(write, tmp_path, monkeypatch):

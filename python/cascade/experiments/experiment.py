@@ -145,8 +145,6 @@ def _axes(grid: Mapping[str, Any], prefix: str = "") -> Axes:
             continue
         if not isinstance(values, list) or not values:
             raise CascadeError(f"{key} is {values!r:.60} in the grid; expected a list of values")
-        if key in ("experiment", *COLUMNS):
-            raise CascadeError(f"found the grid key {key!r}, which is a column of the results")
         require_at_most(len(values), MAX_GRID, "combinations in the grid")
         if all(isinstance(value, Mapping) and "name" in value for value in values):
             axes[key] = [
@@ -156,6 +154,8 @@ def _axes(grid: Mapping[str, Any], prefix: str = "") -> Axes:
         else:
             path = _path(key)
             axes[key] = [(_label(value), _nested(path, value)) for value in values]
+        if key in ("experiment", *COLUMNS):
+            raise CascadeError(f"found the grid key {key!r}, which is a column of the results")
         label, times = Counter(str(label) for label, _ in axes[key]).most_common(1)[0]
         if times > 1:
             raise CascadeError(f"the grid lists {label!r} {times} times for {key}; expected once")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded
 from cascade.errors import CascadeError
-from cascade.experiments.metrics import Probe, Values
+from cascade.experiments.metrics import Probe, Values, needs
 from cascade.experiments.sources import DataSet, Request
 from cascade.grammar import Grammar, Tree
 from cascade.models.arguments import only_known
@@ -88,13 +88,13 @@ def _depths(tree: Tree, labels: list[str]) -> Iterator[int]:
             pending += [(child, depth + (node.label in labels)) for child in node.children[::-1]]
 
 
+@needs('source = "gaps"', lambda test: "gaps" in test.extras)
 def withheld(probe: Probe, *, deepest: int | None = None) -> Values:
     """The probability that a model gives to the withheld words, over that which they are due.
 
     With `deepest`, also at each depth of embedding up to that one, which takes in all beyond it.
     """
-    if (gaps := probe.test.extras.get("gaps")) is None:
-        raise CascadeError(probe.mismatch('a set with source = "gaps"'))
+    gaps: Gaps = probe.test.extras["gaps"]
     text = probe.part._encode(probe.text)
     novel = np.zeros((len(text.tokens), len(probe.part.vocabulary)), np.bool_)
     for word in np.flatnonzero(gaps.due.any(axis=0)):

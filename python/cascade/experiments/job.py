@@ -19,7 +19,7 @@ from cascade.data import Corpus
 from cascade.data.tables import write_frame
 from cascade.errors import CascadeError
 from cascade.experiments.kinds import add_stage
-from cascade.experiments.metrics import Probe, Scene
+from cascade.experiments.metrics import Probe, Scene, require
 from cascade.experiments.registry import ACTIONS, KINDS, METRICS
 from cascade.experiments.schema import Action, Metric, Phase, Setting, merged
 from cascade.experiments.sources import Sets
@@ -82,11 +82,31 @@ def rehearse(job: Job) -> Any:
             add_stage(model, stage, job.sets.train[name])
         if job.seeds and not acts:  # an action may add stages of its own
             Training.of(fit_options(job, name)).for_core(getattr(model, "stages", []))
+        if job.seeds and (valid := job.sets.valid[name]) and isinstance(valid.data, Corpus):
+            model._encode(valid.data)  # refuses unknown words
         for metric in _metrics_of(job.setting, name):
-            only_known("test set", metric.test_sets or [], job.sets.during(name))
+            _check_sets(job, name, metric, model)
+    stages = getattr(model, "stages", [])
     for metric in [] if acts else job.setting.metric:
-        only_known("part", metric.parts or [], [PRIMARY, GATE, *getattr(model, "stages", [])])
+        only_known("part", metric.parts or [], [PRIMARY, GATE, *stages])
+        if metric.parts == [GATE] and not stages:
+            raise CascadeError(f"found the part {GATE!r} of a model that has no stages")
     return model
+
+
+def _check_sets(job: Job, phase: str, metric: Metric, model: Any) -> None:
+    sets = job.sets.during(phase)
+    only_known("test set", metric.test_sets or [], sets)
+    for name in _sets_of(job, metric) if hasattr(METRICS[metric.name], "needs") else []:
+        require(sets[name], name, *METRICS[metric.name].needs)
+        if job.seeds and isinstance(sets[name].data, Corpus):
+            model._encode(sets[name].data)  # refuses unknown words
+
+
+def _sets_of(job: Job, metric: Metric) -> list[str]:
+    if hasattr(METRICS[metric.name], "needs_no_test_set"):
+        return [""]
+    return metric.test_sets or list(job.sets.test) or ["train"]
 
 
 def _metrics_of(setting: Setting, phase: str) -> list[Metric]:
@@ -174,8 +194,7 @@ class _Run:
             return
         scene, parts = self._scene(phase), list(self._parts())
         for metric in metrics:
-            alone = hasattr(METRICS[metric.name], "needs_no_test_set")
-            names = [""] if alone else metric.test_sets or list(self.job.sets.test) or ["train"]
+            names = _sets_of(self.job, metric)
             for part_name, part in parts:
                 for name in names if part_name in (metric.parts or [part_name]) else []:
                     test = scene.sets[name or "train"]

@@ -46,15 +46,35 @@ class Probe(Scene):
 
     @property
     def text(self) -> Corpus:
-        if not isinstance(self.test.data, Corpus):
-            raise CascadeError(self.mismatch("sentences"))
-        return self.test.data
+        require(self.test, self.test_name, "sentences", has_sentences)
+        corpus: Corpus = self.test.data
+        return corpus
 
     def mismatch(self, expected: str) -> str:
-        return (
-            f"the set {self.test_name!r} holds {type(self.test.data).__name__}, but this metric "
-            f"needs {expected}; choose its sets with test_sets"
-        )
+        return _mismatch(self.test_name, expected)
+
+
+def _mismatch(name: str, expected: str) -> str:
+    return f"a metric needs {expected}, unlike the set {name!r}; choose its sets with test_sets"
+
+
+def require(test: DataSet, name: str, expected: str, suits: Callable[[DataSet], bool]) -> None:
+    if not suits(test):
+        raise CascadeError(_mismatch(name, expected))
+
+
+def has_sentences(test: DataSet) -> bool:
+    return isinstance(test.data, Corpus)
+
+
+def needs(expected: str, suits: Callable[[DataSet], bool]) -> Callable[[_Function], _Function]:
+    """Say what a metric's test sets must be, so that a wrong one is refused before training."""
+
+    def mark(metric: _Function) -> _Function:
+        metric.needs = expected, suits  # type: ignore[attr-defined]
+        return metric
+
+    return mark
 
 
 def of_the_model(metric: _Function) -> _Function:
@@ -63,31 +83,31 @@ def of_the_model(metric: _Function) -> _Function:
     return metric
 
 
+@needs("sentences with a grammar", lambda test: has_sentences(test) and test.grammar is not None)
 def divergence(probe: Probe) -> Values:
-    if not isinstance(probe.test.data, Corpus):
-        raise CascadeError(probe.mismatch("sentences"))
     return probe.test.reference.divergences(probe.part)
 
 
+@needs("sentences", has_sentences)
 def perplexity(probe: Probe) -> Values:
     return perplexities(probe.part._log_probabilities(probe.part._encode(probe.text)))
 
 
+@needs("sentences", has_sentences)
 def entropy(probe: Probe) -> Values:
     score = scores.entropy(probe.part, probe.text)
     return np.asarray(score if isinstance(score, float) else score["entropy"])
 
 
+@needs("sentences", has_sentences)
 def class_accuracy(probe: Probe, *, classes: dict[str, str] | None = None) -> Values:
     if classes is None and probe.text.classes is None and probe.test.grammar is not None:
         classes = probe.test.grammar.word_classes
     return np.asarray(scores.class_hits(probe.part, probe.text, classes).mean(axis=1))
 
 
+@needs("minimal pairs", lambda test: isinstance(test.data, MinimalPairs))
 def accuracy(probe: Probe) -> Values:
-    """On minimal pairs."""
-    if not isinstance(probe.test.data, MinimalPairs):
-        raise CascadeError(probe.mismatch("minimal pairs"))
     table = acceptability.minimal_pair_accuracy(probe.part, probe.test.data, by=None)
     return np.asarray(table["accuracy"])
 
