@@ -27,11 +27,11 @@ class Estimate:
 
     def __format__(self, spec: str) -> str:
         """`f"{estimate:.2f}"` is `0.50 [0.41, 0.58]`."""
-        spec = spec or ".3f"
+        spec = "+z" + spec[1:] if spec.startswith("+") else "z" + (spec or ".3f")  # never -0
         if math.isnan(self.value):
             return "–"
-        interval = "" if math.isnan(self.low) else f" [{self.low:z{spec}}, {self.high:z{spec}}]"
-        return f"{self.value:z{spec}}{interval}"
+        interval = "" if math.isnan(self.low) else f" [{self.low:{spec}}, {self.high:{spec}}]"
+        return f"{self.value:{spec}}{interval}"
 
     def above(self, threshold: float) -> bool | None:
         """True or False if the whole interval lies on one side; otherwise None."""

@@ -1,5 +1,6 @@
 """What the reports on Bodén's two gappy languages share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,13 +15,13 @@ from cascade.experiments.results import Results
 LARGEST = "10/10R:10"
 MEASURE = (
     "Ours is the exact divergence from the grammar, in nats. The paper's is from a distribution "
-    "estimated from the sample in a way that it does not describe, so the two are different "
+    "estimated from the sample, over contexts that it does not define, so the two are different "
     "measures: compare their patterns, not their sizes."
 )
 DEVIATIONS = [
     "The reference is the grammar's exact next-word distribution. The paper estimates one from "
-    "the sample, and does not say how.",
-    "The paper leaves these unsaid: logistic hidden units, first weights uniform in ±0.5, "
+    "the frequencies of words in grammatical contexts, and does not define those.",
+    "The paper leaves these unsaid: first weights uniform in ±0.5, "
     "gradients summed between updates, no momentum, and the context carried across sentences.",
     "The prototypes start from the best of ten k-means++ draws, each refined by ten Lloyd steps, "
     "and then move online at the rate 0.01. Dead ones are reseeded.",
@@ -37,23 +38,25 @@ class Divergences:
 
     def __init__(self, results: Results, name: str) -> None:
         self.table = results.table[results.table["experiment"] == name]
-        self.last = self.table[self.table["epoch"] == self.table["epoch"].max()]
-        self.networks = list(self.last["network"].unique())
-        self.stages = [part for part in self.last["part"].unique() if part.isdecimal()]
+        last = self.table[self.table["epoch"] == self.table["epoch"].max()]
+        self.networks = list(last["network"].unique())
+        self.stages = [part for part in last["part"].unique() if part.isdecimal()]
+        self._final = dict(list(last.groupby(["part", "test_set"])))
         self._ngrams = results.table[results.table["experiment"] == f"{name}-ngram"]
 
-    def of(self, part: str | list[str], test_set: str = "test", **where: Any) -> "pd.Series[float]":
-        table = self.table if "epoch" in where else self.last
-        return values(table, part=part, test_set=test_set, **where)
+    def of(self, part: str, test_set: str = "test", **where: Any) -> "pd.Series[float]":
+        if "epoch" in where:
+            return values(self.table, part=part, test_set=test_set, **where)
+        return values(self._final[part, test_set], **where)
 
     def share_better(self) -> Estimate:
         """The share of a seed's stages, over all networks, that beat their own primary."""
+        keys = ["data_seed", "seed", "network"]
+        primary = self._final["primary", "test"].set_index(keys)["value"]
         better = [
-            (self.of(stage, network=network) - self.of("primary", network=network)).dropna() < 0
-            for network in self.networks
-            for stage in self.stages
+            self._final[k, "test"].set_index(keys)["value"] - primary < 0 for k in self.stages
         ]
-        return estimate(pd.concat(better, axis=1).astype(float).mean(axis=1))
+        return estimate(pd.concat(better).groupby(keys[:2]).mean())
 
     @property
     def columns(self) -> dict[str, tuple[str, str]]:
@@ -66,7 +69,7 @@ class Divergences:
         self, network: str, label: str, ours: Sequence[Estimate], paper: Sequence[float]
     ) -> list[dict[str, str]]:
         """Three rows of the paper's table: ours, its intervals, and the paper's."""
-        spans = [f"{e.low:.2f}–{e.high:.2f}" if e.low == e.low else "–" for e in ours]
+        spans = ["–" if math.isnan(e.low) else f"{_short(e.low)}–{_short(e.high)}" for e in ours]
         lines = {
             label: [f"{e.value:.2f}" for e in ours],
             "95%": spans,
@@ -121,6 +124,10 @@ class Divergences:
             ax.set(xlabel="clusters, K", xticks=sizes)
         style.legend(theirs, entries, outside=True)
         return Plot(figure, "Stages against their primary, for three of the table's networks.")
+
+
+def _short(number: float) -> str:
+    return f"{number:.2f}".removeprefix("0")
 
 
 def draw(ax: Axes, places: Sequence[float], found: Sequence[Estimate], index: int) -> Any:

@@ -15,14 +15,15 @@ from cascade.experiments.estimates import Estimate, estimate
 from cascade.experiments.papers.gappy import Divergences
 from cascade.experiments.results import Results
 
-_PLANAR = "2/2R:2"  # the one network of table 2 whose cascades have two units
+_MOST_UNITS = 3  # in a cascaded network whose dynamics a plane can show
 _SENTENCES = 300
 _DEPTH = 7
 _SENTENCE = [*["boy", "who"] * (_DEPTH - 1), "boy", *["chases"] * _DEPTH, "boy", "."]
-_LABELS = [
+_LABELS = [  # of the inputs, which begin with the full stop before the sentence
+    "pp",
     *[label for n in range(1, _DEPTH + 1) for label in (f"n{n}", "who")][:-1],
     *[f"v{n}" for n in range(1, _DEPTH + 1)],
-    *[f"n{_DEPTH + 1}", "pp"],
+    f"n{_DEPTH + 1}",
 ]
 _HELD = {"noun who": "boy who", "verb": "chases"}
 _CLASSES = ["N_sing", "N_plur", "V_sing", "V_plur", "who", "."]
@@ -33,11 +34,12 @@ _MOST_GROUPINGS = 4
 class Inside:
     def __init__(self, results: Results, found: Divergences) -> None:
         self._results = results
-        train = results._sets("l2", where={"network": _PLANAR}).train["1"]
+        train = results._sets("l2", where={"network": found.networks[0]}).train["1"]
         assert train.grammar is not None
         self._classes = train.grammar.word_classes
-        grouped, planar = [], []
+        grouped, small = [], []
         for network in found.networks:
+            units, fit = int(network.partition(":")[2]), found.of("5", "train", network=network)
             for data_seed, population in results._populations("l2", {"network": network}):
                 for stage in ("4", "5"):
                     ways = self._group(population.stage(stage), train.data[:_SENTENCES])
@@ -46,15 +48,13 @@ class Inside:
                         for seed, way in zip(population.seeds, ways, strict=True)
                         if seed not in population.diverged
                     ]
-                if network == _PLANAR:
-                    planar += [
-                        {"data_seed": data_seed, "seed": model.seed, **_dynamics(model)}
-                        for model in population
-                        if model.seed not in population.diverged
-                    ]
-        self._grouped = pd.DataFrame(grouped)
-        self._planar = pd.DataFrame(planar).set_index(["data_seed", "seed"])
-        self._planar["train"] = found.of("5", "train", network=_PLANAR)
+                small += [
+                    {"network": network, "data_seed": data_seed, "seed": model.seed}
+                    | {"units": units, "train": fit[data_seed, model.seed], **_dynamics(model)}
+                    for model in (population if units <= _MOST_UNITS else [])
+                    if model.seed not in population.diverged
+                ]
+        self._grouped, self._small = pd.DataFrame(grouped), pd.DataFrame(small)
 
     def _group(self, stage: Any, text: Corpus) -> list[dict[str, Any]]:
         """For each member, which classes have most of their tokens in the same cluster."""
@@ -74,7 +74,7 @@ class Inside:
     def claims(self) -> list[Verdict]:
         split = self._share(4, self._grouped["split"])
         five = self._share(5, self._grouped["grouping"] == _PAPERS_FIVE)
-        counting = self._planar["counts"]
+        counting = self._small["counts"]
         return [
             Verdict(
                 "With K = 4, singular and plural nouns typically fall in different clusters.",
@@ -88,12 +88,12 @@ class Inside:
                 f"They are in {five:.0%} of the networks.",
             ),
             Verdict(
-                "With K = 5, a cascaded network sometimes counts as in figure 5: noun-who pairs "
-                "lead into an attractor, and verbs oscillate out from an unstable "
-                "point.",
+                "With K = 5, a cascaded network sometimes has the dynamics of figure 5: noun-who "
+                "pairs lead into an attractor, and verbs oscillate out from an unstable point.",
                 True if counting.any() else None,
-                f"{counting.sum()} of the {len(counting)} networks at {_PLANAR} have both points; "
-                f"{self._planar['attracts'].sum()} have the first.",
+                f"Of the {len(counting)} with two or three units, {counting.sum()} have both "
+                f"points, and {self._small['attracts'].sum()} have the first. Having them does not "
+                "show that a network counts correctly.",
             ),
         ]
 
@@ -104,13 +104,16 @@ class Inside:
             "The commonest groupings over all networks. Each class counts for the cluster that "
             "holds most of its tokens, and bars part the clusters. Proper names are left out."
         )
-        return Table(commonest, caption, digits=2)
+        return Table(commonest, caption, digits=3)
 
     def figure(self) -> Plot:
-        ranked = self._planar.sort_values(["counts", "train"], ascending=[False, True])
-        data_seed, seed = ranked.index[0]
-        where = {"network": _PLANAR}
-        model = self._results.model("l2", seed=seed, data_seed=data_seed, where=where)
+        ranked = self._small.sort_values(
+            ["counts", "units", "train"], ascending=[False, True, True]
+        )
+        network, data_seed, seed = ranked.iloc[0][["network", "data_seed", "seed"]]
+        model = self._results.model(
+            "l2", seed=seed, data_seed=data_seed, where={"network": network}
+        )
         figure, (ax,) = style.panels(size=(9.0, 5.6))
         plot_trajectory(
             model, _SENTENCE, part=5, held=_HELD, classes=self._classes, labels=_LABELS, ax=ax
@@ -118,9 +121,9 @@ class Inside:
         among = "those that have both points" if ranked["counts"].any() else "all"
         return Plot(
             figure,
-            f"Figure 5. The cascaded network with K = 5 at {_PLANAR} (seed {seed}) on a sentence "
-            f"with {_DEPTH - 1} embedded clauses. Among {among}, it has the lowest divergence on "
-            "the training set.",
+            f"Figure 5. The cascaded network with K = 5 at {network} (seed {seed}) on a sentence "
+            f"with {_DEPTH - 1} embedded clauses. It is chosen among {among}, for the fewest units "
+            "and then the lowest divergence on the training set.",
         )
 
 

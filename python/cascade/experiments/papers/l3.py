@@ -131,6 +131,7 @@ def _beyond(found: Divergences) -> list[Verdict]:
 def _figure(found: Divergences) -> Plot:
     rows = found.table[found.table["network"] == LARGEST]
     rows = rows[rows["part"].isin(["primary", "3", "5", "10", "gate"])]
+    rows = rows[rows["part"].eq("primary") | (rows["epoch"] > _EARLY)]
     parts = rows["part"].map(lambda part: f"K = {part}" if part.isdecimal() else part)
     figure, (ax,) = style.panels(size=(8.0, 4.4))
     rows = rows.assign(curve=parts + ", " + rows["test_set"])
