@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cascade.analysis.metrics import class_accuracy as class_accuracy
     from cascade.analysis.metrics import entropy as entropy
     from cascade.analysis.stimuli import score_stimuli as score_stimuli
+    from cascade.analysis.transformations import transformation_accuracy as transformation_accuracy
     from cascade.data import Corpus as Corpus
     from cascade.data import MinimalPairs as MinimalPairs
     from cascade.data import Pairs as Pairs
@@ -68,6 +69,7 @@ _HOMES = {
     "reproduce": "experiments.reproducing",
     "run": "experiments.running",
     "score_stimuli": "analysis.stimuli",
+    "transformation_accuracy": "analysis.transformations",
 }
 __all__ = sorted(_HOMES)
 

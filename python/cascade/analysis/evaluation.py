@@ -1,13 +1,19 @@
 """The summary that `cascade evaluate` prints for each kind of data."""
 
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from cascade.analysis.acceptability import Judgements
 from cascade.analysis.divergence import Reference
+from cascade.analysis.transformations import Scoring
 from cascade.data import Corpus, MinimalPairs
 from cascade.prediction import LanguageModel, perplexities
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_GROUPS = 50
 
 # Numbers by name, and under some names a breakdown: the same numbers for each group.
 Summary: TypeAlias = dict[str, Any]
@@ -32,13 +38,33 @@ def summarise_text(
 
 def summarise_minimal_pairs(model: LanguageModel, pairs: MinimalPairs) -> list[Summary]:
     """One summary for each of a model's members, broken down by phenomenon and by paradigm."""
-    judgements = Judgements.of(model, pairs)
+    table = Judgements.of(model, pairs).table
+    groupings = {"phenomenon": "phenomena", "paradigm": "paradigms"}
+    return _broken_down(table(None), {key: (by, table(by)) for by, key in groupings.items()})
+
+
+def summarise_pairs(scoring: Scoring) -> list[Summary]:
+    """One summary for each of a transducer's members, broken down by every grouping."""
+    table = scoring.judge().table
+    # A label with a value for almost every pair, such as an item number, groups nothing.
+    groupings = [
+        by
+        for by, values in scoring.groups.items()
+        if by in ("cue", "length") or len(set(values)) <= _MOST_GROUPS
+    ]
+    return _broken_down(table([]), {f"by_{by}": (by, table([by])) for by in groupings})
+
+
+def _broken_down(
+    totals: "pd.DataFrame", breakdowns: dict[str, tuple[str, "pd.DataFrame"]]
+) -> list[Summary]:
+    """`breakdowns` gives, for each key of a summary, a table and its column of groups."""
     summaries: dict[int | None, Summary] = {
         row.get("seed"): {str(name): n for name, n in row.items()}
-        for row in judgements.table(None).to_dict("records")
+        for row in totals.to_dict("records")
     }
-    for by, plural in (("phenomenon", "phenomena"), ("paradigm", "paradigms")):
-        for row in judgements.table(by).to_dict("records"):
+    for key, (by, table) in breakdowns.items():
+        for row in table.to_dict("records"):
             summary, group = summaries[row.pop("seed", None)], row.pop(by)
-            summary.setdefault(plural, {})[group] = row
+            summary.setdefault(key, {})[group] = row
     return list(summaries.values())

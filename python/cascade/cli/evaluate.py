@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cascade.cli import options
-from cascade.cli.opening import as_language_model, open_grammar, open_model
+from cascade.cli.opening import as_language_model, open_grammar, open_model, require_fit
 from cascade.cli.summaries import print_summaries
 from cascade.errors import CascadeError
 
@@ -20,7 +20,28 @@ def evaluate(
     grammar: Annotated[
         str | None,
         typer.Option(
-            "--grammar", metavar="GRAMMAR", help="Add the divergence from this grammar, in nats."
+            "--grammar",
+            metavar="GRAMMAR",
+            help="Add the divergence from this grammar, in nats; for pairs, the share of wrong "
+            "outputs that it can give.",
+        ),
+    ] = None,
+    train: Annotated[
+        str | None,
+        typer.Option("--train", metavar="FILE", help="For pairs: split by seen in this file."),
+    ] = None,
+    classes: Annotated[
+        str | None,
+        typer.Option(
+            "--classes", metavar="GRAMMAR", help="For pairs: score up to this grammar's classes."
+        ),
+    ] = None,
+    auxiliaries: Annotated[
+        str | None,
+        typer.Option(
+            "--auxiliaries",
+            metavar="can,must",
+            help="For pairs: compare the main auxiliary with the first.",
         ),
     ] = None,
     column: options.Column = None,
@@ -28,22 +49,31 @@ def evaluate(
     encoding: options.Encoding = "utf-8",
     json: options.Json = False,
 ) -> None:
-    """Print perplexity, or accuracy on minimal pairs."""
-    from cascade.analysis.evaluation import summarise_minimal_pairs, summarise_text
-    from cascade.data import Corpus, MinimalPairs, read_data
+    """Print perplexity, or accuracy on pairs or on minimal pairs."""
+    from cascade.analysis import evaluation
+    from cascade.analysis.transformations import Scoring
+    from cascade.data import Corpus, Pairs, read_data
 
     opened = open_model(model, part, encoding)
     items = read_data(data, format=format, encoding=encoding, column=column)
-    if isinstance(items, Corpus):
-        reference = None if grammar is None else open_grammar(grammar, encoding)
-        summaries = summarise_text(as_language_model(opened, model), items, reference)
+    require_fit(opened, model, items, data)
+    reference = None if grammar is None else open_grammar(grammar, encoding)
+    if isinstance(items, Pairs):
+        scoring = Scoring(
+            opened,
+            items,
+            None if train is None else Pairs.load(train, encoding=encoding),
+            None if classes is None else open_grammar(classes, encoding),
+            None if auxiliaries is None else auxiliaries.replace(",", " ").split(),
+            reference,
+        )
+        summaries = evaluation.summarise_pairs(scoring)
+    elif (train, classes, auxiliaries) != (None, None, None):
+        raise CascadeError(f"--train, --classes and --auxiliaries are for pairs, not for {data}")
+    elif isinstance(items, Corpus):
+        summaries = evaluation.summarise_text(as_language_model(opened, model), items, reference)
     elif grammar is not None:
         raise CascadeError(f"--grammar measures divergence on text, but {data} holds pairs")
-    elif isinstance(items, MinimalPairs):
-        summaries = summarise_minimal_pairs(as_language_model(opened, model), items)
     else:
-        raise CascadeError(
-            f"{data} holds pairs, which a {type(opened).__name__} cannot transform; "
-            "if it is plain text, pass --format text"
-        )
+        summaries = evaluation.summarise_minimal_pairs(as_language_model(opened, model), items)
     print_summaries(summaries, as_json=json)

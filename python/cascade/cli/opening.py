@@ -24,7 +24,7 @@ def open_model(name: str, part: str | None = None, encoding: str = "utf-8") -> A
     return model.part(part)
 
 
-def open_grammar(name: str, encoding: str) -> LanguageModel:
+def open_grammar(name: str, encoding: str) -> cascade.Grammar:
     return cascade.Grammar.load(name, encoding=encoding)
 
 

@@ -68,6 +68,10 @@ def untrained(job: Job) -> Any:
 
 def fit_options(job: Job, name: str) -> dict[str, Any]:
     options = merged(job.setting.training, job.setting.phases[name].training)
+    options = {
+        **KINDS[job.setting.model.kind].defaults(job.sets.train[name].data, options),
+        **options,
+    }
     if valid := job.sets.valid[name]:
         options |= {"valid": valid.data, **valid.as_valid}
     return options

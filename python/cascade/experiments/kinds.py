@@ -25,11 +25,14 @@ class Kind:
         arguments: The keys that [model] may have.
         seeded: Whether it is trained as a Population. If not, it runs once for each data seed,
             and its `fit` takes the data alone.
+        defaults: The options of `fit` in which it has defaults of its own, from the training data
+            and the given options.
     """
 
     build: Callable[[dict[str, Any], Sets], Any]
     arguments: list[str]
     seeded: bool = True
+    defaults: Callable[[Any, Mapping[str, Any]], dict[str, Any]] = lambda train, options: {}
 
 
 def arguments_of(*classes: type) -> list[str]:
@@ -59,7 +62,7 @@ def _word_model(kind: type, arguments: dict[str, Any], sets: Sets) -> Any:
             raise CascadeError(
                 f"found {type(train.data).__name__} to train a {kind.__name__}; expected sentences"
             )
-    tokenizer = _tokenizer(arguments.get("tokenizer"))
+    tokenizer = tokenizer_of(arguments.get("tokenizer"))
     first = trains[0].grammar
     arguments = {
         "boundary": BOUNDARY if first is None else first.boundary,
@@ -86,7 +89,7 @@ def _word_model(kind: type, arguments: dict[str, Any], sets: Sets) -> Any:
     return kind(**{**arguments, "vocabulary": vocabulary})
 
 
-def _tokenizer(given: Any) -> Tokenizer:
+def tokenizer_of(given: Any) -> Tokenizer:
     if given is None:
         return Tokenizer()
     if not isinstance(given, Mapping) or not all(isinstance(v, bool) for v in given.values()):

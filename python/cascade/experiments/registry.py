@@ -74,6 +74,7 @@ KINDS = Registry(
         "cascade": "kinds:CASCADE",
         "ngram": "kinds:NGRAM",
         "predictor": "kinds:PREDICTOR",
+        "transducer": "pairs:TRANSDUCER",
     },
 )
 
@@ -85,6 +86,9 @@ SOURCES = Registry(
         "file": "sources:from_file",
         "grammar": "sources:from_grammar",
         "gaps": "gaps:from_gaps",
+        "lewis_elman": "frank_mathis.sources:from_lewis_elman",
+        "questions": "frank_mathis.sources:from_questions",
+        "reversal": "frank_mathis.sources:from_reversal",
     },
 )
 
@@ -93,12 +97,18 @@ METRICS = Registry(
     "metric",
     {
         "accuracy": "metrics:accuracy",
+        "auxiliary_probability": "frank_mathis.metrics:auxiliary_probability",
         "class_accuracy": "metrics:class_accuracy",
         "divergence": "metrics:divergence",
         "entropy": "metrics:entropy",
+        "exact": "pairs:exact",
+        "first_word": "pairs:first_word",
+        "first_word_activation": "frank_mathis.metrics:first_word_activation",
         "loss": "metrics:loss",
         "perplexity": "metrics:perplexity",
         "withheld": "gaps:withheld",
+        "question_errors": "frank_mathis.metrics:question_errors",
+        "transformation": "pairs:transformation",
     },
 )
 

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 _DEFAULT_UPDATES = 30_000
 _DEFAULT_EPOCHS = (10, 1000)
 _DEFAULT_CLIP = 1.0
+# Without it, a network learns a few thousand pairs by heart and does not find the rule.
+_DEFAULT_ADAM_DECAY = 0.1
 
 
 class Transducer(Model):
@@ -138,13 +140,11 @@ class Transducer(Model):
     def fit(self, pairs: PairsLike, **options: Unpack[FitOptions]) -> Self:
         """Train for `epochs` more. The first fit fixes the vocabulary.
 
-        Two defaults differ from other models': `clip` is 1, and `epochs` is enough for 30,000
-        updates, but from 10 to 1,000. `valid` is pairs too.
+        Three defaults differ from other models': `epochs` is enough for 30,000 updates, but from
+        10 to 1,000; `clip` is 1; and with Adam, `weight_decay` is 0.1. `valid` is pairs too.
         """
         pairs = self._pairs(pairs)
-        batch_size = whole("batch_size", options.get("batch_size", Training.batch_size))
-        epochs = np.clip(-(-_DEFAULT_UPDATES // -(-len(pairs) // batch_size)), *_DEFAULT_EPOCHS)
-        training = Training.of({"epochs": int(epochs), "clip": _DEFAULT_CLIP, **options})
+        training = Training.of({**default_options(len(pairs), options), **options})
         if training.carry_context or training.reset_every is not None:
             raise CascadeError(
                 "a Transducer starts afresh at each pair, so it takes neither carry_context nor "
@@ -278,6 +278,17 @@ class Transducer(Model):
         if outputs := archive.output_words:
             inputs = archive.input_words[: -len(outputs) if self._feedback else None]
             self._words = Lexicon(Vocabulary(inputs), Vocabulary(outputs), self._terminators)
+
+
+def default_options(pairs: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that differ from other models', for so many pairs and these other options."""
+    batches = -(-pairs // whole("batch_size", given.get("batch_size", Training.batch_size)))
+    adam = given.get("optimizer", Training.optimizer) == "adam"
+    return {
+        "epochs": int(np.clip(-(-_DEFAULT_UPDATES // batches), *_DEFAULT_EPOCHS)),
+        "clip": _DEFAULT_CLIP,
+        "weight_decay": _DEFAULT_ADAM_DECAY if adam else 0.0,
+    }
 
 
 def is_transducer(model: object) -> bool:

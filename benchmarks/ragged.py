@@ -1,0 +1,93 @@
+"""Training time per step on real ragged batches, on one core, beside NumPy, JAX and PyTorch.
+
+python benchmarks/ragged.py [PAIRS ...] [--units N] [--batches N] [--rounds N]
+
+With no file, the pairs are those of Frank & Mathis's two tasks. Padding is not counted as steps.
+"""
+
+import argparse
+from functools import partial
+from importlib.util import find_spec
+
+import timing
+
+if __name__ == "__main__":
+    timing.pin_to_one_core()
+
+import numpy as np
+import ragged_peers
+
+import cascade
+from cascade.experiments.frank_mathis import questions, reversal
+
+BATCH, RATE = 50, 1e-4
+PEERS = {
+    "NumPy": ("numpy", ragged_peers.with_numpy),
+    "JAX": ("jax", ragged_peers.with_jax),
+    "PyTorch packed": ("torch", partial(ragged_peers.with_torch, packed=True)),
+    "PyTorch padded": ("torch", partial(ragged_peers.with_torch, packed=False)),
+}
+
+
+def fit(model: cascade.Transducer, pairs: cascade.Pairs) -> None:
+    rule = {"optimizer": "sgd", "learning_rate": RATE, "clip": None}
+    model.fit(
+        pairs, epochs=1, batch_size=BATCH, shuffle_seed=None, threads=1, progress=False, **rule
+    )
+
+
+def batches_of(model: cascade.Transducer, pairs: cascade.Pairs) -> list[ragged_peers.Batch]:
+    """The steps that the manual describes, worked out apart from the model's own code."""
+    sequences = [
+        (
+            [*map(model.vocabulary.index, [*source, cue]), *[-1] * len(target)],
+            [*[-1] * len(source), *map(model.output_vocabulary.index, [*target, "</s>"])],
+        )
+        for source, cue, target in pairs
+    ]
+    return [sequences[first : first + BATCH] for first in range(0, len(sequences), BATCH)]
+
+
+def compare(name: str, pairs: cascade.Pairs, hidden: str, rounds: int) -> None:
+    model = cascade.Transducer(hidden, vocabulary=pairs)
+    batches, before = batches_of(model, pairs), model.weights
+    fit(model, pairs[: 3 * BATCH])
+    runs = {"cascade": partial(fit, model, pairs)}
+    for peer, (module, make) in PEERS.items():
+        if find_spec(module) is not None:
+            run, weights = make(before, batches[:3], RATE)
+            run()
+            timing.require_same_updates(peer, before, model.weights, weights())
+            runs[peer] = make(before, batches, RATE)[0]
+    lengths = [[len(inputs) for inputs, _ in batch] for batch in batches]
+    steps, with_padding = sum(map(sum, lengths)), sum(max(each) * len(each) for each in lengths)
+    times = {who: s / steps * 1e9 for who, s in timing.best_times(runs, rounds).items()}
+    ours = times.pop("cascade")
+    print(f"{name}: {model.architecture}, padding would add {with_padding / steps - 1:.0%}")
+    print(f"  {'cascade':15}{ours:9,.0f}")
+    for peer, time in times.items():
+        print(f"  {peer:15}{time:9,.0f}  {time / ours:5.2f}x", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("files", nargs="*", metavar="PAIRS", help="files of pairs")
+    parser.add_argument("--units", type=int, default=100, help="in the recurrent layer")
+    parser.add_argument(
+        "--batches", type=int, default=200, help=f"at most so many of {BATCH} pairs"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="the best of this many runs counts")
+    arguments = parser.parse_args()
+    size = arguments.batches * BATCH
+    tasks = {name: cascade.Pairs.load(name) for name in arguments.files} or {
+        "reversal": reversal.sample(size, seed=0),
+        "questions": questions.sample(questions.Draw(size, seed=0)),
+    }
+    print(f"{cascade.info()['isa']} kernels; ns per step")
+    for name, pairs in tasks.items():
+        shuffled = pairs[np.random.default_rng(0).permutation(len(pairs))[:size]]
+        compare(name, shuffled, f"{arguments.units}R", arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

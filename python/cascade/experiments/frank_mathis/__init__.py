@@ -1,0 +1,1 @@
+"""The data and the measures of Frank & Mathis's experiments."""
