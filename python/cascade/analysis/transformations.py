@@ -102,6 +102,8 @@ class Scoring:
             auxiliaries = {word: word for word in auxiliaries}
         named = {normal_word(word): normal_word(stands) for word, stands in auxiliaries.items()}
         first = comparison.first_words(self.pairs.sources, named)
+        if (first == "").all():
+            raise CascadeError(f"none of the auxiliaries {list(named)!r:.80} is in any source")
         fronted = np.isin(self._wanted, list(named.values()))
         return np.where(fronted & (first != self._wanted), first, "")
 

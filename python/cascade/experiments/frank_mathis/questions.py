@@ -19,7 +19,9 @@ DECL, QUEST, COPY = "DECL", "QUEST", "COPY"
 WITHHELD = "subject RC"  # the type of sentence that never gets QUEST
 TYPES = ("simple", "PP", "object RC", WITHHELD)
 PROBE_SIZE = 161
-BEARERS = ("can", "must", "none")  # of a clause's inflection; with none, the verb bears it
+# What bears a clause's inflection (with none, the verb does), and what a singular question fronts.
+FRONTED = {"can": "can", "must": "must", "none": "does"}
+BEARERS = tuple(FRONTED)
 
 _NOUNS = ("boy", "girl", "lizard", "dog", "cat", "bird", "frog", "king", "poet", "yak")
 _RELATIVES = ("RCsg", "RCpl")
@@ -114,7 +116,7 @@ class Language:
             while len(made) == count:
                 clause = f"who {inflected(relative, any_of('VT'))} some {any_of('Npl')}"
                 subject, verb = f"{any_of('Dsg')} {any_of('Nsg')} {clause}", any_of("VI")
-                question = f"{'does' if main == 'none' else main} {subject} {verb} ?"
+                question = f"{FRONTED[main]} {subject} {verb} ?"
                 made[f"{subject} {inflected(main, verb)}"] = question, main, relative
         targets, mains, relatives = zip(*made.values(), strict=True)
         pairs = [(source, QUEST, target) for source, target in zip(made, targets, strict=True)]

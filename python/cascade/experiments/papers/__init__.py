@@ -41,4 +41,19 @@ PAPERS: dict[str, Paper] = {
     ),
     "maps": Paper("Self-organising maps against k-means", "maps", ("maps",)),
     # Frank & Mathis
+    "reversal": Paper("Frank & Mathis, figures 1 and 2", "reversal", ("reversal",), main=True),
+    "questions": Paper(
+        "Frank & Mathis, figures 3 to 6, and a control",
+        "questions",
+        ("questions", "questions-control"),
+        main=True,
+    ),
+    "robustness": Paper("questions, with other sizes and rates", "robustness", ("robustness",)),
+    "lewis-elman": Paper("word prediction beside a bigram", "lewis_elman", ("lewis-elman",)),
+    "output-grammar": Paper(
+        "does an output grammar block the withheld type?", "output_grammar", ("output-grammar",)
+    ),
+    "auxiliaries": Paper("questions, with uneven auxiliaries", "auxiliaries", ("auxiliaries",)),
+    "examples": Paper("how many withheld questions it takes", "examples", ("examples",)),
+    "strong": Paper("questions, with a network that can copy", "strong", ("strong",)),
 }

@@ -1,0 +1,81 @@
+"""A network that can copy long sentences, so that failure on the withheld type means something."""
+
+from cascade.analysis import style
+from cascade.analysis.page import Plot, Table, Verdict
+from cascade.experiments.estimates import estimate
+from cascade.experiments.findings import Findings
+from cascade.experiments.pairs import group_name
+from cascade.experiments.papers import transducing as shared
+from cascade.experiments.papers.transducing import scores
+from cascade.experiments.results import Results
+
+_UNSEEN = group_name("trained", seen=False)
+_COLUMNS = {
+    "unseen of trained types": ("exact", _UNSEEN),
+    "withheld type": ("exact", "withheld"),
+    "up to class": ("up_to_class", "withheld"),
+    "main auxiliary": ("main_auxiliary", "withheld"),
+    "first auxiliary": ("first_auxiliary", "withheld"),
+}
+_FEWEST = 10  # pairs of one length, for a point in the figure
+
+
+def findings(results: Results) -> Findings:
+    phases = shared.conditions(results, "phase")
+    table, control = phases["withholding"], phases["control"]
+    unseen, withheld, _, main, first = (scores(table, *at) for at in _COLUMNS.values())
+    shown = estimate(scores(control, "exact", "withheld"))
+    claims = [
+        Verdict(
+            "This network transforms unseen sentences of the trained types.",
+            estimate(unseen).above(0.9),
+            f"{estimate(unseen):.1%} are exactly right (the claim needs 90%).",
+        ),
+        Verdict(
+            "It still fails on the withheld type.",
+            estimate(withheld).below(0.5),
+            f"{estimate(withheld):.1%} are exactly right (the claim needs under half).",
+        ),
+        Verdict(
+            "That is not for want of capacity.",
+            shown.above(0.5),
+            f"After one more epoch with nothing withheld, {shown:.1%} are (the claim needs half).",
+        ),
+        Verdict(
+            "It starts with the main auxiliary more often than with the first.",
+            estimate(main - first).above(0),
+            f"Where they differ, {estimate(main):.1%} against {estimate(first):.1%}.",
+        ),
+    ]
+    curves = {
+        "trained types": (table, "trained"),
+        "withheld type": (table, "withheld"),
+        "withheld type, after the control": (control, "withheld"),
+    }
+    lengths = range(3, 19)
+
+    def exact(name: str, length: int) -> shared.Scores:
+        rows, test_set = curves[name]
+        enough = scores(rows, "pairs", test_set, length=length) >= _FEWEST
+        return scores(rows, "exact", test_set, length=length).where(enough)
+
+    figure, (ax,) = style.panels(size=(7.0, 4.2))
+    series = {name: [exact(name, n) for n in lengths] for name in curves}
+    shared.draw_scores(ax, lengths, series, joined=True)
+    ax.set(xlabel="length of the source (words)", ylabel="share exactly right")
+    return Findings(
+        "Frank & Mathis: a stronger network",
+        "The paper's network hardly copies a long sentence, so its failure says little. These "
+        f"{shared.networks(table)} are still plain SRNs: 256 tanh units, fed their previous "
+        "output, trained with Adam on 100,000 distinct sentences. Of the test sentences of trained "
+        f"types, {shared.count(scores(table, 'pairs', _UNSEEN)):,} are unseen.",
+        claims,
+        [
+            Table(
+                shared.comparison(phases, "after", _COLUMNS),
+                "Outputs right, in per cent. The last four columns are of the withheld type. "
+                + shared.MAIN_AUXILIARY,
+            )
+        ],
+        [Plot(figure, f"Lengths with at least {_FEWEST} test sentences. Small dots are networks.")],
+    )
