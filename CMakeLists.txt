@@ -1,9 +1,13 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(cascade VERSION 0.1.0 LANGUAGES CXX)
 
 option(CASCADE_PYTHON "Build the Python module" ${SKBUILD})
+option(CASCADE_TESTS "Build the core's tests, which need doctest" OFF)
+option(CASCADE_FUZZ "Build the model reader's fuzzer, which needs Clang" OFF)
+set(CASCADE_X86_ISAS "avx2;avx512" CACHE STRING "Instruction sets to build beside the baseline")
+set(CASCADE_KERNEL_LEVEL -O2 CACHE STRING "The kernels' optimisation, whatever the build type")
 
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
@@ -12,11 +16,30 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-# Only the multiply-adds that the kernels ask for are fused, so every tile shape rounds alike.
-add_compile_options(-Wall -Wextra -ffp-contract=off)
+# A host that adds this folder may have turned these on for itself.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+set(CMAKE_UNITY_BUILD OFF)
+# Only the multiply-adds that the kernels ask for are fused, so every tile shape rounds alike. A
+# host's -ffast-math would also remove the checks for values that are not finite.
+add_compile_options(-Wall -Wextra -fno-fast-math -ffp-contract=off)
+
+# In the Python package, the library for C and C++ has a folder of its own.
+if(CASCADE_PYTHON)
+  set(library_folder cascade/native/lib)
+  set(include_folder cascade/native/include)
+else()
+  include(GNUInstallDirs)
+  set(library_folder ${CMAKE_INSTALL_LIBDIR})
+  set(include_folder ${CMAKE_INSTALL_INCLUDEDIR})
+endif()
 
 find_package(Threads REQUIRED)
 add_subdirectory(cpp)
+
+if(CASCADE_TESTS OR CASCADE_FUZZ)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()
 
 if(CASCADE_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -26,7 +49,7 @@ if(CASCADE_PYTHON)
   target_compile_options(_core PRIVATE -O1)  # it is only glue
   target_compile_definitions(_core PRIVATE CASCADE_VERSION="${PROJECT_VERSION}")
   # Parsing pybind11 takes longer than compiling any one of these files.
-  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(_core PRIVATE cascade_core)
   install(TARGETS _core DESTINATION cascade)
 endif()

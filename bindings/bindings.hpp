@@ -53,5 +53,6 @@ void register_model(py::module_& module);
 void register_population(py::module_& module);
 void register_predict(py::module_& module);
 void register_archive(py::module_& module);
+void register_online(py::module_& module);
 
 }  // namespace cascade::bindings

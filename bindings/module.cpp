@@ -8,4 +8,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::register_population(module);
   bindings::register_predict(module);
   bindings::register_archive(module);
+  bindings::register_online(module);
 }

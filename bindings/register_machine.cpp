@@ -12,6 +12,8 @@ void register_machine(py::module_& module) {
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       if (thrown) std::rethrow_exception(thrown);
+    } catch (const core::Diverged& error) {
+      py::set_error(py::module_::import("cascade.errors").attr("DivergedError"), error.what());
     } catch (const core::Error& error) {
       // A message may quote bytes from a damaged file.
       const auto text = py::bytes(error.what()).attr("decode")("utf-8", "replace");

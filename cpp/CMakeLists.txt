@@ -10,8 +10,12 @@ endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(cascade_core STATIC ${core_sources})
-target_include_directories(cascade_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
+target_include_directories(cascade_core PUBLIC src include)
 target_link_libraries(cascade_core PUBLIC Threads::Threads)
+# As one file it compiles in less than half the time. A compiler cache is better off with many.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set_target_properties(cascade_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 # One object for each instruction set, with Eigen renamed, so that the linker can never choose
 # one set's copy of an inline function for another, or for a host's own Eigen.
@@ -21,15 +25,50 @@ function(cascade_add_kernels isa)
   # Eigen's fast square root differs between makers of CPUs.
   target_compile_definitions(cascade_kernels_${isa} PRIVATE
     CASCADE_ISA=${isa} Eigen=cascade_eigen_${isa} EIGEN_FAST_MATH=0)
-  target_compile_options(cascade_kernels_${isa} PRIVATE -O2 -fno-lto -Wno-ignored-attributes ${ARGN})
+  target_compile_options(cascade_kernels_${isa} PRIVATE
+    ${CASCADE_KERNEL_LEVEL} -fno-lto -Wno-ignored-attributes ${ARGN})
   target_sources(cascade_core PRIVATE $<TARGET_OBJECTS:cascade_kernels_${isa}>)
+  set_property(SOURCE src/machine.cpp APPEND PROPERTY COMPILE_DEFINITIONS CASCADE_HAS_${isa})
+  set_property(TARGET cascade_core APPEND PROPERTY CASCADE_ISAS ${isa})
 endfunction()
 
 cascade_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  cascade_add_kernels(avx2 -mavx2 -mfma)
-  # GCC 12 warns falsely inside its own AVX-512 headers.
-  cascade_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
-  target_compile_definitions(cascade_core PRIVATE CASCADE_X86_KERNELS)
+  if(avx2 IN_LIST CASCADE_X86_ISAS)
+    cascade_add_kernels(avx2 -mavx2 -mfma)
+  endif()
+  if(avx512 IN_LIST CASCADE_X86_ISAS)
+    # GCC 12 warns falsely inside its own AVX-512 headers.
+    cascade_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mfma
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
+  endif()
 endif()
+
+# The public library. It is shared, so that nothing but its headers reaches a host's build.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(cascade SHARED ${api_sources})
+add_library(cascade::cascade ALIAS cascade)
+target_include_directories(cascade PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${include_folder}>)
+target_compile_definitions(cascade PRIVATE CASCADE_VERSION="${PROJECT_VERSION}")
+target_compile_options(cascade PRIVATE -O1)  # glue, like the bindings
+target_link_libraries(cascade PRIVATE cascade_core)
+set_target_properties(cascade PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_features(cascade INTERFACE cxx_std_20)
+if(NOT APPLE)
+  target_link_options(cascade PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cmake/exports.map")
+endif()
+if(NOT CASCADE_PYTHON)  # a wheel cannot hold symbolic links
+  set_target_properties(cascade PROPERTIES VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(cascade-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(TARGETS cascade EXPORT cascade LIBRARY DESTINATION ${library_folder})
+install(DIRECTORY include/cascade DESTINATION ${include_folder})
+install(EXPORT cascade NAMESPACE cascade:: FILE cascade-targets.cmake
+  DESTINATION ${library_folder}/cmake/cascade)
+install(FILES cmake/cascade-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/cascade-config-version.cmake
+  DESTINATION ${library_folder}/cmake/cascade)

@@ -52,6 +52,8 @@ class Block {
 
   void clear() { rows_ = tick_count_ = target_count_ = 0; }
   void reserve(Index rows);
+  // For an empty block, which must have been reserved in this form or a wider one.
+  void set_ids_per_step(Index count) { form_.ids_per_step = count; }
 
   // Begins a tick; `rows` calls of add() must follow.
   void begin_tick(int rows, bool fresh) {

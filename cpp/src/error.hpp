@@ -1,14 +1,17 @@
 #pragma once
 
 #include <sstream>
-#include <stdexcept>
+
+#include <cascade/common.hpp>
 
 namespace cascade::core {
 
-// A mistake in what the caller gave. The message says what was found and what was expected.
-class Error : public std::runtime_error {
+using cascade::Error;
+
+// Training has blown up.
+class Diverged : public Error {
  public:
-  using std::runtime_error::runtime_error;
+  using Error::Error;
 };
 
 template <class... Parts>

@@ -7,6 +7,16 @@
 #include "error.hpp"
 
 namespace cascade::core {
+namespace {
+
+std::vector<PartView> views_of(const PackedParts& parts) {
+  std::vector<PartView> views;
+  views.reserve(parts.size());
+  for (const auto& part : parts) views.push_back(part->view());
+  return views;
+}
+
+}  // namespace
 
 PackedPart::PackedPart(const Engine& engine, std::span<const Model> members, int part)
     : primary(engine, part == kPrimary ? members[0].primary.architecture
@@ -41,8 +51,9 @@ PackedParts pack_parts(const Engine& engine, std::span<const Model> members, int
   return parts;
 }
 
-PartTape::PartTape(const PackedPart& part) : packed(&part), primary(part.primary) {
-  if (part.stage) stage.emplace(*part.stage);
+PartTape::PartTape(const PartView& part)
+    : share(part.share), primary(*part.primary, part.stage == nullptr ? kMaxHiddenLayers : 1) {
+  if (part.stage != nullptr) stage.emplace(*part.stage);
 }
 
 void PartTape::run(const Block& block, bool keep_outputs) {
@@ -58,9 +69,12 @@ void PartTape::run(const Block& block, bool keep_outputs) {
 }
 
 Forecaster::Forecaster(const PackedParts& parts, bool normalise)
-    : engine_(parts[0]->primary.engine()) {
+    : Forecaster(views_of(parts), normalise) {}
+
+Forecaster::Forecaster(std::span<const PartView> parts, bool normalise)
+    : engine_(parts[0].primary->engine()) {
   parts_.reserve(parts.size());
-  for (const auto& part : parts) parts_.emplace_back(*part);
+  for (const PartView& part : parts) parts_.emplace_back(part);
   const Architecture& architecture = parts_[0].last().weights().architecture();
   shape_ = engine_.shape(architecture.outputs);
   normalise_ = normalise && architecture.output == Output::logistic;
@@ -87,8 +101,7 @@ void Forecaster::mix(Index rows) {
       for (Index lane = 0; lane < lanes; ++lane) {
         double total = normalise_ ? 0 : 1;
         for (Index i = 0; normalise_ && i < shape_.units; ++i) total += y[i * lanes + lane];
-        factor[lane] =
-            static_cast<float>((parts_.size() > 1 ? part.packed->share[lane] : 1) / total);
+        factor[lane] = static_cast<float>((parts_.size() > 1 ? (*part.share)[lane] : 1) / total);
       }
       if (lanes == 1) factor.fill(float{factor[0]});
       const Index width = engine_.width();
@@ -111,12 +124,11 @@ double Forecaster::log_probability(const Block& block, Index row, Index lane) co
   if (parts_.size() == 1) return -loss(parts_[0]);
   double least = std::numeric_limits<double>::infinity();
   for (const PartTape& part : parts_) {
-    if (part.packed->share[lane] > 0) least = std::min(least, loss(part));
+    if ((*part.share)[lane] > 0) least = std::min(least, loss(part));
   }
   double sum = 0;
   for (const PartTape& part : parts_) {
-    if (part.packed->share[lane] > 0)
-      sum += part.packed->share[lane] * std::exp(least - loss(part));
+    if ((*part.share)[lane] > 0) sum += (*part.share)[lane] * std::exp(least - loss(part));
   }
   return std::log(sum) - least;
 }

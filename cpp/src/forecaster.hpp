@@ -13,14 +13,25 @@
 
 namespace cascade::core {
 
+using Shares = std::array<float, kMaxWidth>;  // one part's in the gate, for each lane
+
+// Where one part's weights are. Of a stage's primary, only the first layer is run.
+struct PartView {
+  const Weights* primary;
+  const PackedStage* stage;  // null for the primary itself
+  const Shares* share;
+};
+
 // The weights that one part predicts with. Constant, so threads may share it.
 struct PackedPart {
   // One member a lane. `part` is kPrimary or a stage's index.
   PackedPart(const Engine&, std::span<const Model> members, int part);
 
+  [[nodiscard]] PartView view() const { return {&primary, stage ? &*stage : nullptr, &share}; }
+
   Weights primary;  // of a stage: only the layer that feeds it
   std::optional<PackedStage> stage;
-  std::array<float, kMaxWidth> share{};  // in the gate, for each lane
+  Shares share{};
 };
 
 // `part` as one PackedPart, or kGate as one for the primary and one for each stage.
@@ -30,13 +41,13 @@ PackedParts pack_parts(const Engine&, std::span<const Model> members, int part);
 // The activations of one part.
 class PartTape {
  public:
-  explicit PartTape(const PackedPart& part);
+  explicit PartTape(const PartView& part);
 
   void run(const Block& block, bool keep_outputs);
 
   [[nodiscard]] const Tape& last() const { return stage ? stage->associator : primary; }
 
-  const PackedPart* packed;
+  const Shares* share;
   Tape primary;
   std::optional<StageTape> stage;
 };
@@ -45,6 +56,7 @@ class Forecaster {
  public:
   // The parts must outlive it. With `normalise`, each part's outputs are scaled to sum to one.
   Forecaster(const PackedParts& parts, bool normalise);
+  Forecaster(std::span<const PartView> parts, bool normalise);
 
   void run(const Block& block, bool keep_outputs);
 

@@ -24,13 +24,15 @@ struct Choice {
 
 std::vector<Choice> choices() {
   std::vector<Choice> found = {{"baseline", &kernels::baseline::kTables}};
-#ifdef CASCADE_X86_KERNELS
+#ifdef CASCADE_HAS_avx2
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     found.push_back({"avx2", &kernels::avx2::kTables});
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl")) {
-      found.push_back({"avx512", &kernels::avx512::kTables});
-    }
+  }
+#endif
+#ifdef CASCADE_HAS_avx512
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("fma")) {
+    found.push_back({"avx512", &kernels::avx512::kTables});
   }
 #endif
   return found;

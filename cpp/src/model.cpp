@@ -187,15 +187,19 @@ bool runs_in_lanes(const Model& model) {
 }
 
 std::vector<double> gate_shares(const Model& model) {
-  std::vector<double> shares = model.gate;
-  shares.resize(model.stages.size() + 1, 1.0);
+  std::vector<double> shares(model.stages.size() + 1);
+  write_gate_shares(model, shares);
+  return shares;
+}
+
+void write_gate_shares(const Model& model, std::span<double> shares) {
+  std::fill(std::ranges::copy(model.gate, shares.begin()).out, shares.end(), 1.0);
   for (std::size_t s = 0; s < model.stages.size(); ++s) {
     if (!model.stages[s].started) shares[s + 1] = 0;
   }
   if (std::accumulate(shares.begin(), shares.end(), 0.0) == 0) shares[0] = 1;
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= total;
-  return shares;
 }
 
 }  // namespace cascade::core

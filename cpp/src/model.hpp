@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -135,6 +136,7 @@ bool runs_in_lanes(const Model&);
 
 // The gate's share for the primary and for each stage. Stages that have not started get none.
 std::vector<double> gate_shares(const Model&);
+void write_gate_shares(const Model&, std::span<double> shares);
 
 // What prediction uses: the snapshot if there is one, otherwise the last value.
 inline const std::vector<float>& chosen(const std::vector<float>& snapshot,

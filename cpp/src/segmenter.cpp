@@ -177,8 +177,9 @@ void cluster_online(Segmentation& segmentation, std::span<const float> points, I
     require(count >= segmentation.clusters, "asked for ", segmentation.clusters, " clusters of ",
             count, " points");
     const Index used = std::min(count, start_points(segmentation.clusters));
-    segmentation.prototypes = start_prototypes(points.first(used * dimensions), dimensions,
-                                               segmentation.clusters, Random(seed, "prototypes "));
+    segmentation.prototypes =
+        KMeansStart(dimensions, segmentation.clusters)
+            .run(points.first(used * dimensions), Random(seed, "prototypes "));
   }
   const Engine engine(false);
   Segmenter segmenter(engine, segmentation, dimensions);

@@ -15,8 +15,27 @@ inline Index start_points(Index clusters) { return std::max<Index>(1024, 16 * cl
 
 // The best of ten k-means++ draws, each given up to ten Lloyd steps. A single draw often leaves
 // two word classes sharing a prototype, which online steps never mend. `points` is row-major.
-std::vector<float> start_prototypes(std::span<const float> points, Index dimensions, Index clusters,
-                                    Random random);
+class KMeansStart {
+ public:
+  // Makes room for start_points(clusters), after which run() allocates nothing.
+  KMeansStart(Index dimensions, Index clusters);
+
+  const std::vector<float>& run(std::span<const float> points, Random random);
+
+ private:
+  [[nodiscard]] double spread() const;
+  void offer(Index j);
+  void seed(Random& random);
+  bool move_to_means();
+
+  Index dimensions_;
+  Index clusters_;
+  std::span<const float> points_;
+  Index count_ = 0;
+  std::vector<float> columns_, distance_, nearest_, centres_, best_;
+  std::vector<double> sums_;
+  std::vector<int> winners_, sizes_;
+};
 
 class Segmenter {
  public:
@@ -36,6 +55,8 @@ class Segmenter {
   // For given classes: those of each step's first id. A step without a class has no bit set.
   void assign(const Inputs& inputs, Index rows, int* winners, float* bits) const;
 
+  // So that adapt() allocates nothing for this many rows.
+  void reserve(Index rows) { room(gains_, neighbourhood_ > 0 ? rows * shape_.stride : 0); }
   // Moves the prototypes towards the points that they won, one point after another.
   void adapt(const float* points, Index rows, const int* winners, const float* bits);
 

@@ -69,6 +69,11 @@ struct Trainer::Pupil {
     descent.finish();
   }
 
+  void rehearse(const Targets& given, bool keep_outputs) {
+    Gradient unused{Buffer(weights.size()), {}};
+    tape.learn(given, keep_outputs, unused);
+  }
+
   [[nodiscard]] double mean_loss(Index lane) const {
     return targets == 0 ? kNotMeasured : loss[lane] / static_cast<double>(targets);
   }
@@ -103,7 +108,8 @@ struct Trainer::LiveStage {
         cascaded(packed.cascaded, tape.cascaded, rule),
         associator(packed.associator, tape.associator, rule),
         delay(like.stages[index].delay),
-        started(like.stages[index].started) {}
+        started(like.stages[index].started),
+        stream("prototypes " + like.stages[index].name) {}
 
   std::size_t index;
   Rule rule;
@@ -115,6 +121,8 @@ struct Trainer::LiveStage {
   std::int64_t delay;
   bool started;
   std::vector<std::vector<float>> recent;  // for each member
+  std::string stream;                      // of random numbers
+  std::optional<KMeansStart> start;
 };
 
 Trainer::Trainer(const Engine& engine, std::vector<Model*> members, Form form,
@@ -164,9 +172,57 @@ Trainer::~Trainer() = default;
 
 const PackedStage* Trainer::stage(std::size_t index) const {
   for (const auto& stage : stages_) {
-    if (stage->index == index && stage->started) return &stage->packed;
+    if (stage->index == index) return &stage->packed;
   }
   return nullptr;
+}
+
+bool Trainer::has_started(std::size_t index) const {
+  return std::ranges::any_of(stages_,
+                             [=](const auto& s) { return s->index == index && s->started; });
+}
+
+bool Trainer::has_finite_losses(Index lane) const {
+  double sum = pupil_ ? pupil_->loss[lane] : 0;
+  for (const auto& s : stages_) sum += s->cascaded.loss[lane] + s->associator.loss[lane];
+  return std::isfinite(sum);
+}
+
+void Trainer::rehearse() {
+  const Index rows = block_.rows();
+  int window = options_.primary.window;
+  for (const auto& stage : stages_) window = std::max(window, stage->rule.window);
+  if (!stages_.empty()) block_.link();
+  for (Index past = 0; past <= window + rows; past += rows) {
+    if (needs_feeder_) {
+      feeder_.forward(block_.ticks(), block_.inputs());
+      feeder_.look_ahead(block_);
+    }
+    for (const auto& stage : stages_) {
+      stage->tape.forward(block_, feeder_, true);
+      stage->cascaded.rehearse(stage->tape.targets(), true);
+      stage->tape.associate(block_);
+      stage->associator.rehearse(block_.targets(), false);
+    }
+    if (!pupil_) continue;
+    tape_.forward(block_.ticks(), block_.inputs());
+    pupil_->rehearse(block_.targets(), false);
+  }
+  block_.clear();
+  tape_.forget();
+  feeder_.forget();
+  for (const auto& stage : stages_) {
+    stage->tape.cascaded.forget();
+    stage->tape.associator.forget();
+    Segmenter& segmenter = stage->packed.segmenter;
+    segmenter.reserve(rows);
+    if (stage->started || segmenter.is_given()) continue;
+    const Index units = feeder_.shape(0).units;
+    stage->start.emplace(units, segmenter.shape().units);
+    for (std::vector<float>& recent : stage->recent) {
+      recent.reserve(recent.size() + (start_points(segmenter.shape().units) + 2 * rows) * units);
+    }
+  }
 }
 
 std::int64_t Trainer::ticks_to_update() const {
@@ -242,11 +298,11 @@ void Trainer::wait_or_start(LiveStage& stage) {
     const Index count = std::min(wanted, std::ssize(recent) / point.units);
     if (stage.delay > 0 || count < clusters) continue;
     const Stage& stored = members_[lane]->stages[stage.index];
-    segmenter.read(
-        lane, stored.segmentation,
-        start_prototypes(std::span(recent).last(count * point.units), point.units, clusters,
-                         Random(members_[lane]->seed, "prototypes " + stored.name)));
-    recent = std::vector<float>();
+    if (!stage.start) stage.start.emplace(point.units, clusters);
+    segmenter.read(lane, stored.segmentation,
+                   stage.start->run(std::span(recent).last(count * point.units),
+                                    Random(members_[lane]->seed, stage.stream)));
+    recent.clear();
     stage.started = true;
   }
 }

@@ -40,6 +40,10 @@ class Trainer {
   void watch(const std::atomic<bool>& stop) { stop_ = &stop; }
   void validate_if_due();
 
+  // On a new trainer: goes through the motions of an update with the ticks in the block, and drops
+  // them. No later update with as many, or fewer, then allocates.
+  void rehearse();
+
   // Updates, validates, records the history and stores.
   void end_epoch();
   // Writes the state as of the last update to the members. One that has diverged is marked
@@ -55,8 +59,11 @@ class Trainer {
 
   // The weights as of the last update.
   [[nodiscard]] const Weights& primary() const { return primary_; }
-  // Null until the stage has started.
+  // Null if the stage is frozen.
   [[nodiscard]] const PackedStage* stage(std::size_t index) const;
+  [[nodiscard]] bool has_started(std::size_t index) const;
+  // A check for divergence that is cheap enough for every update.
+  [[nodiscard]] bool has_finite_losses(Index lane) const;
 
  private:
   struct Pupil;

@@ -30,10 +30,13 @@ if TYPE_CHECKING:
     from cascade.grammar import Tree as Tree
     from cascade.machine import info as info
     from cascade.models.cascades import Cascade as Cascade
+    from cascade.models.export import export as export
     from cascade.models.kmeans import KMeans as KMeans
     from cascade.models.loading import load as load
     from cascade.models.network import Network as Network
     from cascade.models.ngram import NGram as NGram
+    from cascade.models.online import Learner as Learner
+    from cascade.models.online import State as State
     from cascade.models.population import Population as Population
     from cascade.models.predictor import Predictor as Predictor
     from cascade.models.transducer import Transducer as Transducer
@@ -48,6 +51,7 @@ _HOMES = {
     "Grammar": "grammar",
     "KMeans": "models.kmeans",
     "LanguageModel": "prediction",
+    "Learner": "models.online",
     "MinimalPairs": "data",
     "NGram": "models.ngram",
     "Network": "models.network",
@@ -55,6 +59,7 @@ _HOMES = {
     "Population": "models.population",
     "Predictor": "models.predictor",
     "Results": "experiments.results",
+    "State": "models.online",
     "Tokenizer": "data",
     "Transducer": "models.transducer",
     "Tree": "grammar",
@@ -63,6 +68,7 @@ _HOMES = {
     "copy_experiments": "experiments.reproducing",
     "divergence": "analysis.divergence",
     "entropy": "analysis.metrics",
+    "export": "models.export",
     "info": "machine",
     "load": "models.loading",
     "minimal_pair_accuracy": "analysis.acceptability",

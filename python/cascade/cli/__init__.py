@@ -27,6 +27,7 @@ _COMMANDS: list[str] = [
     "evaluate",
     "transform",
     "analyze",
+    "export",
     "info",
 ]
 

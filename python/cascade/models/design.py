@@ -127,6 +127,12 @@ class StageDesign:
             classes,
         )
 
+    def steps_to_wait_online(self) -> int:
+        """For a learner, which does not know how long it will run."""
+        if self.delay_steps is not None:
+            return int(self.delay_steps)
+        return 0 if self.classes is not None else 1000
+
     def steps_to_wait(self, epochs: int, steps: int) -> int:
         """For a fit of `epochs` epochs of `steps` steps. By default, a fifth of it."""
         if self.delay_steps is not None:

@@ -83,7 +83,7 @@ class Model(Stored):
         cascaded = stage.cascaded.architecture(stage.clusters, stage.clusters)
         require_room_for_weights(cascaded, len(members))
         segmentation = stage.segmentation(self._stage_classes(stage))
-        delay = stage.delay_steps or 0
+        delay = stage.steps_to_wait_online()  # until a fit sets another
         members.add_stage(stage.name, segmentation, cascaded, *stage.cascaded.initial(), delay)
 
     @contextmanager
@@ -285,3 +285,14 @@ class Model(Stored):
         )
         seeds = f"{len(self._member_seeds):,} seeds" if self._is_population else f"seed {self.seed}"
         return f"<{type(self).__name__} {layers}{stages}, {seeds}, {self.epochs} epochs>"
+
+
+def single(model: object) -> Model:
+    """The model, if it is one network or cascade that has weights."""
+    if not isinstance(model, Model):
+        raise CascadeError(
+            f"found {model!r:.80}; expected one Network, Predictor, Cascade or Transducer, "
+            "such as a population's member"
+        )
+    with model._members():
+        return model

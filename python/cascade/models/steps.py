@@ -113,3 +113,14 @@ def output_classes(classes: object, words: Sequence[str]) -> NDArray[np.int32]:
     numbers: dict[Any, int] = {}
     labels = [classes.get(word, (word,)) for word in words]
     return np.array([numbers.setdefault(x, len(numbers)) for x in labels], np.int32)
+
+
+def one_step(given: Any, what: str, units: int) -> int | NDArray[Any]:
+    """One step of `what` (inputs or targets): an id, int32 ids or float32 (units,)."""
+    if type(given) is int and -1 <= given < units:
+        return given
+    if isinstance(given, np.ndarray) and given.dtype == np.float32 and given.shape == (units,):
+        return np.ascontiguousarray(given)
+    if isinstance(given, list | tuple) and not given:
+        return -1
+    return _joined([[given]], what, units)[0].ravel()

@@ -1,0 +1,70 @@
+#include "bindings.hpp"
+#include "learner.hpp"
+#include "stepper.hpp"
+
+namespace cascade::bindings {
+namespace {
+
+// Python passes an int, or a contiguous array of int32 or float32.
+Pattern pattern_of(const py::handle& given) {
+  if (py::isinstance<py::int_>(given)) return given.cast<int>();
+  if (py::isinstance<Array<int>>(given)) return view(py::reinterpret_borrow<Array<int>>(given));
+  if (py::isinstance<Array<float>>(given)) return view(py::reinterpret_borrow<Array<float>>(given));
+  throw py::type_error("expected an id, or an array of int32 or float32");
+}
+
+template <class T>
+Array<T> copy_of(std::span<const T> values) {
+  return Array<T>(std::ssize(values), values.data());
+}
+
+}  // namespace
+
+// The GIL is kept, so Python threads that share a state or a learner take turns.
+void register_online(py::module_& module) {
+  using core::Source;
+  using core::Stepper;
+  using Online = core::Learner;
+  module.def("describe_status", [](int status) { return describe(static_cast<Status>(status)); });
+
+  py::class_<Source, std::shared_ptr<Source>>(module, "Source")
+      .def(py::init<const core::Archive&>())
+      .def_property_readonly("architecture", &Source::architecture)
+      .def("find", [](const Source& self, const std::string& word, bool output) {
+        return (output ? self.output_words() : self.input_words()).find(word);
+      });
+
+  py::class_<Stepper>(module, "Stepper")
+      .def(py::init([](const std::shared_ptr<Source>& source, const std::string& part) {
+        return std::make_unique<Stepper>(source, source->part_named(part));
+      }))
+      .def("copy", [](const Stepper& self) { return std::make_unique<Stepper>(self); })
+      .def("reset", [](Stepper& self) { self.reset(); })
+      .def("step",
+           [](Stepper& self, const py::handle& input) {
+             return static_cast<int>(self.step(pattern_of(input)));
+           })
+      .def("prediction", [](const Stepper& self) { return copy_of(self.prediction()); })
+      .def("hidden", [](const Stepper& self, int layer) { return copy_of(self.hidden(layer)); })
+      .def("clusters", [](const Stepper& self) { return copy_of(self.clusters()); });
+
+  py::class_<Online, std::shared_ptr<Online>>(module, "Learner")
+      .def(py::init([](const core::Archive& archive, const core::Options& options, int ids_per_step,
+                       bool dense_targets, std::int64_t longest_episode) {
+        return std::make_shared<Online>(archive, options, core::Form{ids_per_step, dense_targets},
+                                        longest_episode);
+      }))
+      .def("source",
+           [](const std::shared_ptr<Online>& self) {
+             return std::const_pointer_cast<Source>(core::source_of(self));
+           })
+      .def("observe",
+           [](Online& self, const py::handle& input, const py::handle& target) {
+             return static_cast<int>(self.observe(pattern_of(input), pattern_of(target)));
+           })
+      .def("end_episode", [](Online& self) { return static_cast<int>(self.end_episode()); })
+      .def("end_epoch", &Online::end_epoch)
+      .def("archive", [](Online& self) { return core::Archive(self.archive()); });
+}
+
+}  // namespace cascade::bindings

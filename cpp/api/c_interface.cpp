@@ -1,0 +1,217 @@
+#include <cascade/cascade.h>
+
+#include <array>
+#include <cstdio>
+#include <exception>
+
+#include <cascade/cascade.hpp>
+
+#include "c_options.hpp"
+#include "error.hpp"
+
+struct cascade_model : cascade::Model {};
+struct cascade_state : cascade::State {};
+struct cascade_learner : cascade::Learner {};
+
+namespace {
+
+using cascade::Status;
+
+static_assert(static_cast<int>(Status::diverged) == CASCADE_DIVERGED);
+
+thread_local std::array<char, 1024> last_error;
+
+cascade_status complain(Status status, const char* message) noexcept {
+  static_cast<void>(std::snprintf(last_error.data(), last_error.size(), "%s", message));
+  return static_cast<cascade_status>(status);
+}
+
+cascade_status reported(Status status) noexcept {
+  return status == Status::ok ? CASCADE_OK : complain(status, describe(status));
+}
+
+cascade_status found_null() noexcept { return complain(Status::failed, "found a null pointer"); }
+
+// Runs the action unless a pointer is null. No exception may reach C.
+template <class Action>
+cascade_status guarded(const Action& action, const auto*... needed) noexcept {
+  if (((needed == nullptr) || ...)) return found_null();
+  try {
+    action();
+    return CASCADE_OK;
+  } catch (const cascade::core::Diverged&) {
+    return reported(Status::diverged);
+  } catch (const std::exception& error) {
+    return complain(Status::failed, error.what());
+  }
+}
+
+template <class Handle, class Make>
+cascade_status made(Handle** handle, const Make& make, const auto*... needed) noexcept {
+  if (handle != nullptr) *handle = nullptr;
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): guarded() catches it
+  return guarded([&] { *handle = new Handle{make()}; }, handle, needed...);
+}
+
+bool is_pattern(const int* ids, const float* values, size_t count) {
+  return ids == nullptr && values == nullptr ? count == 0 : ids == nullptr || values == nullptr;
+}
+
+cascade_status found_no_pattern() noexcept {
+  return complain(Status::wrong_kind, "expected ids or values, or neither and a count of 0");
+}
+
+cascade::Pattern pattern_of(const int* ids, const float* values, size_t count) {
+  if (values != nullptr) return std::span(values, count);
+  return std::span(ids, count);
+}
+
+template <class T>
+const T* viewed(std::span<const T> view, size_t* count) {
+  if (count != nullptr) *count = view.size();
+  return view.empty() ? nullptr : view.data();
+}
+
+cascade_status looked_up(std::optional<int> found, const char* word, int* id) noexcept {
+  *id = found.value_or(-1);
+  if (found) return CASCADE_OK;
+  static_cast<void>(std::snprintf(last_error.data(), last_error.size(), "'%.200s': %s", word,
+                                  describe(Status::unknown_word)));
+  return CASCADE_UNKNOWN_WORD;
+}
+
+const char* or_else(const char* text, const char* fallback) {
+  return text == nullptr ? fallback : text;
+}
+
+}  // namespace
+
+const char* cascade_last_error() { return last_error.data(); }
+const char* cascade_version() { return CASCADE_VERSION; }
+
+cascade_status cascade_model_load(const char* path, cascade_model** model) {
+  return made(model, [&] { return cascade::Model::load(path); }, path);
+}
+
+void cascade_model_free(cascade_model* model) { delete model; }
+
+int cascade_model_inputs(const cascade_model* model) {
+  return model == nullptr ? 0 : model->inputs();
+}
+
+int cascade_model_outputs(const cascade_model* model) {
+  return model == nullptr ? 0 : model->outputs();
+}
+
+int cascade_model_boundary(const cascade_model* model) {
+  return model == nullptr ? -1 : model->boundary();
+}
+
+cascade_status cascade_model_input_id(const cascade_model* model, const char* word, int* id) {
+  if (model == nullptr || word == nullptr || id == nullptr) return found_null();
+  return looked_up(model->input_id(word), word, id);
+}
+
+cascade_status cascade_model_output_id(const cascade_model* model, const char* word, int* id) {
+  if (model == nullptr || word == nullptr || id == nullptr) return found_null();
+  return looked_up(model->output_id(word), word, id);
+}
+
+const char* cascade_model_output_word(const cascade_model* model, int id) {
+  const bool known = model != nullptr && id >= 0 && id < std::ssize(model->output_words());
+  return known ? model->output_words()[id].c_str() : nullptr;
+}
+
+cascade_status cascade_state_new(const cascade_model* model, const char* part,
+                                 cascade_state** state) {
+  return made(state, [&] { return cascade::State(*model, or_else(part, "gate")); }, model);
+}
+
+cascade_status cascade_state_of_learner(const cascade_learner* learner, const char* part,
+                                        cascade_state** state) {
+  return made(state, [&] { return cascade::State(*learner, or_else(part, "gate")); }, learner);
+}
+
+void cascade_state_free(cascade_state* state) { delete state; }
+
+cascade_status cascade_state_copy(cascade_state* to, const cascade_state* from) {
+  return guarded([&] { *to = *from; }, to, from);
+}
+
+cascade_status cascade_state_reset(cascade_state* state) {
+  return guarded([&] { state->reset(); }, state);
+}
+
+cascade_status cascade_state_step(cascade_state* state, const int* ids, const float* values,
+                                  size_t count) {
+  if (state == nullptr) return found_null();
+  if (!is_pattern(ids, values, count)) return found_no_pattern();
+  return reported(state->step(pattern_of(ids, values, count)));
+}
+
+cascade_status cascade_state_step_word(cascade_state* state, const char* word) {
+  if (state == nullptr || word == nullptr) return found_null();
+  const Status status = state->step(word);
+  int id = -1;
+  return status == Status::unknown_word ? looked_up(std::nullopt, word, &id) : reported(status);
+}
+
+const float* cascade_state_prediction(const cascade_state* state, size_t* count) {
+  return viewed(state == nullptr ? std::span<const float>() : state->prediction(), count);
+}
+
+const float* cascade_state_hidden(const cascade_state* state, int layer, size_t* count) {
+  return viewed(state == nullptr ? std::span<const float>() : state->hidden(layer), count);
+}
+
+const int* cascade_state_clusters(const cascade_state* state, size_t* count) {
+  return viewed(state == nullptr ? std::span<const int>() : state->clusters(), count);
+}
+
+cascade_status cascade_learner_new(const char* options, cascade_learner** learner) {
+  const auto make = [&] {
+    cascade::Design design;
+    const cascade::Training training = cascade::api::parse_options(options, &design);
+    return cascade::Learner(design, training);
+  };
+  return made(learner, make, options);
+}
+
+cascade_status cascade_learner_load(const char* path, const char* options,
+                                    cascade_learner** learner) {
+  const auto make = [&] {
+    return cascade::Learner::load(path, cascade::api::parse_options(or_else(options, ""), nullptr));
+  };
+  return made(learner, make, path);
+}
+
+void cascade_learner_free(cascade_learner* learner) { delete learner; }
+
+cascade_status cascade_learner_observe(cascade_learner* learner, const int* input_ids,
+                                       const float* input_values, size_t input_count,
+                                       const int* target_ids, const float* target_values,
+                                       size_t target_count) {
+  if (learner == nullptr) return found_null();
+  if (!is_pattern(input_ids, input_values, input_count) ||
+      !is_pattern(target_ids, target_values, target_count)) {
+    return found_no_pattern();
+  }
+  return reported(learner->observe(pattern_of(input_ids, input_values, input_count),
+                                   pattern_of(target_ids, target_values, target_count)));
+}
+
+cascade_status cascade_learner_end_episode(cascade_learner* learner) {
+  return learner == nullptr ? found_null() : reported(learner->end_episode());
+}
+
+cascade_status cascade_learner_end_epoch(cascade_learner* learner) {
+  return guarded([&] { learner->end_epoch(); }, learner);
+}
+
+cascade_status cascade_learner_model(const cascade_learner* learner, cascade_model** model) {
+  return made(model, [&] { return learner->model(); }, learner);
+}
+
+cascade_status cascade_learner_save(const cascade_learner* learner, const char* path) {
+  return guarded([&] { learner->save(path); }, learner, path);
+}

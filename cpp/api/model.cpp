@@ -1,0 +1,73 @@
+#include <cascade/learner.hpp>
+#include <cascade/model.hpp>
+
+#include "learner.hpp"
+#include "opening.hpp"
+#include "stepper.hpp"
+
+namespace cascade {
+namespace {
+
+std::unique_ptr<core::Stepper> stepper_of(const std::shared_ptr<const core::Source>& source,
+                                          std::string_view part) {
+  return std::make_unique<core::Stepper>(source, source->part_named(part));
+}
+
+}  // namespace
+
+Model Model::load(const std::filesystem::path& path) {
+  return Model(std::make_shared<core::Source>(api::open_single(path)));
+}
+
+int Model::inputs() const noexcept { return source_->architecture().inputs; }
+int Model::outputs() const noexcept { return source_->architecture().outputs; }
+int Model::boundary() const noexcept { return source_->boundary(); }
+const std::vector<std::string>& Model::stages() const noexcept { return source_->stages(); }
+
+const std::vector<std::string>& Model::input_words() const noexcept {
+  return source_->input_words().list();
+}
+
+const std::vector<std::string>& Model::output_words() const noexcept {
+  return source_->output_words().list();
+}
+
+std::optional<int> Model::input_id(std::string_view word) const noexcept {
+  return source_->input_words().find(word);
+}
+
+std::optional<int> Model::output_id(std::string_view word) const noexcept {
+  return source_->output_words().find(word);
+}
+
+State::State(const Model& model, std::string_view part)
+    : stepper_(stepper_of(model.source_, part)) {}
+
+State::State(const Learner& learner, std::string_view part)
+    : stepper_(stepper_of(core::source_of(learner.learner_), part)) {}
+
+State::State(const State& other) : stepper_(std::make_unique<core::Stepper>(*other.stepper_)) {}
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): take() sees to it
+State& State::operator=(const State& other) {
+  if (!stepper_ || !stepper_->take(*other.stepper_)) *this = State(other);
+  return *this;
+}
+
+State::State(State&&) noexcept = default;
+State& State::operator=(State&&) noexcept = default;
+State::~State() = default;
+
+Status State::step(const Pattern& input) noexcept { return stepper_->step(input); }
+
+Status State::step(std::string_view word) noexcept {
+  const std::optional<int> id = stepper_->source().input_words().find(word);
+  return id ? stepper_->step(*id) : Status::unknown_word;
+}
+
+void State::reset() noexcept { stepper_->reset(); }
+std::span<const float> State::prediction() const noexcept { return stepper_->prediction(); }
+std::span<const float> State::hidden(int layer) const noexcept { return stepper_->hidden(layer); }
+std::span<const int> State::clusters() const noexcept { return stepper_->clusters(); }
+
+}  // namespace cascade

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "archive.hpp"
+#include "error.hpp"
+#include "source.hpp"
+
+namespace cascade::api {
+
+// A file that holds one model. Every complaint names the file.
+inline core::Archive open_single(const std::filesystem::path& path) {
+  core::Archive archive = core::load(path);
+  try {
+    core::only_member(archive);
+  } catch (const Error& error) {
+    core::fail(path.string(), ": ", error.what());
+  }
+  return archive;
+}
+
+}  // namespace cascade::api

@@ -1,0 +1,89 @@
+/* The C interface, for C and for any language that can call it. Each function is the method of the
+ * same name in model.hpp or learner.hpp, which say more. Text is UTF-8.
+ *
+ * A null handle is refused, or gives 0 or NULL. A function that makes a handle sets it to NULL if
+ * it fails. Handles may be freed in any order. */
+#ifndef CASCADE_CASCADE_H
+#define CASCADE_CASCADE_H
+
+/* NOLINTBEGIN(modernize-*,performance-enum-size): this is C */
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct cascade_model cascade_model;
+typedef struct cascade_state cascade_state;
+typedef struct cascade_learner cascade_learner;
+
+typedef enum cascade_status {
+  CASCADE_OK = 0,
+  CASCADE_FAILED = 1, /* a bad file, option or handle, or no memory */
+  CASCADE_UNKNOWN_WORD = 2,
+  CASCADE_BAD_ID = 3,
+  CASCADE_WRONG_SIZE = 4,
+  CASCADE_WRONG_KIND = 5,
+  CASCADE_NOT_FINITE = 6,
+  CASCADE_DIVERGED = 7
+} cascade_status;
+
+/* Why this thread's last failed call failed. Valid until its next one. */
+const char* cascade_last_error(void);
+const char* cascade_version(void);
+
+cascade_status cascade_model_load(const char* path, cascade_model** model);
+void cascade_model_free(cascade_model* model);
+int cascade_model_inputs(const cascade_model* model);
+int cascade_model_outputs(const cascade_model* model);
+int cascade_model_boundary(const cascade_model* model); /* -1 if there is none */
+cascade_status cascade_model_input_id(const cascade_model* model, const char* word, int* id);
+cascade_status cascade_model_output_id(const cascade_model* model, const char* word, int* id);
+/* NULL if there is no such word. */
+const char* cascade_model_output_word(const cascade_model* model, int id);
+
+/* `part` may be NULL, for the gate. */
+cascade_status cascade_state_new(const cascade_model* model, const char* part,
+                                 cascade_state** state);
+cascade_status cascade_state_of_learner(const cascade_learner* learner, const char* part,
+                                        cascade_state** state);
+void cascade_state_free(cascade_state* state);
+cascade_status cascade_state_copy(cascade_state* to, const cascade_state* from);
+cascade_status cascade_state_reset(cascade_state* state);
+/* A pattern is `count` ids or `count` values. The other pointer is NULL; for no unit, both are. */
+cascade_status cascade_state_step(cascade_state* state, const int* ids, const float* values,
+                                  size_t count);
+cascade_status cascade_state_step_word(cascade_state* state, const char* word);
+/* Views into the state. Each writes its length to `count`, unless that is NULL. */
+const float* cascade_state_prediction(const cascade_state* state, size_t* count);
+const float* cascade_state_hidden(const cascade_state* state, int layer, size_t* count);
+const int* cascade_state_clusters(const cascade_state* state, size_t* count);
+
+/* Options are the fields in options.hpp, as name=value with spaces between, lists with commas and
+ * truth as 0 or 1. `stage=K` adds a stage of K clusters, and `stage.hidden=5R` describes the last
+ * one added. `NAME:learning_rate=0.1` sets the rule of the stage NAME. For example:
+ *
+ *   "architecture=4/16R/4 output=linear stage=3 dense_inputs=1 dense_targets=1"
+ *
+ * A saved model has its design already, so it takes only the options of training. */
+cascade_status cascade_learner_new(const char* options, cascade_learner** learner);
+cascade_status cascade_learner_load(const char* path, const char* options,
+                                    cascade_learner** learner);
+void cascade_learner_free(cascade_learner* learner);
+cascade_status cascade_learner_observe(cascade_learner* learner, const int* input_ids,
+                                       const float* input_values, size_t input_count,
+                                       const int* target_ids, const float* target_values,
+                                       size_t target_count);
+cascade_status cascade_learner_end_episode(cascade_learner* learner);
+cascade_status cascade_learner_end_epoch(cascade_learner* learner);
+cascade_status cascade_learner_model(const cascade_learner* learner, cascade_model** model);
+cascade_status cascade_learner_save(const cascade_learner* learner, const char* path);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,performance-enum-size) */
+
+#endif
