@@ -48,7 +48,7 @@ def test_another_encoding_is_refused_with_the_option_that_reads_it(write, small)
         ('{ grammar = "l3-train"', '{ gramar = "l3-train"', r"did you mean 'grammar'"),
         (", sentences = 60", "", r"needs the key 'sentences'"),
         ("sentences = 60", 'sentences = "60"', r"sentences is '60'; expected a valid integer"),
-        ('"l3-train"', '"l3-trian"', r"did you mean l3-train"),
+        ('"l3-train"', '"l3-trian"', r"did you mean 'l3-train'"),
         ('{ grammar = "l3-train", sentences = 60 }', '"lost.txt"', r"line 4: .*does not exist"),
         ('"divergence"', '"divergance"', r"line 16: .*did you mean 'divergence'"),
         ('"divergence"', '"divergence"\nevry = 2', r"did you mean 'every'"),

@@ -11,7 +11,7 @@ import pytest
 import cascade
 from cascade import CascadeError
 from cascade.experiments import workers
-from cascade.experiments.folder import locked
+from cascade.experiments.folder import Folder, locked
 
 
 def jobs(folder):
@@ -142,3 +142,10 @@ def test_a_damaged_or_newer_record_is_refused(content, message, tables, tmp_path
     (tmp_path / "record.json").write_text(content)
     with pytest.raises(CascadeError, match=message):
         cascade.run(tables, tmp_path)
+
+
+def test_a_failure_stops_the_other_jobs_at_once(tables, tmp_path, monkeypatch):
+    tables["grid"] = {"epochs": [10**6, 1]}  # the first would take many minutes
+    monkeypatch.setattr(Folder, "keep", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        cascade.run(tables, tmp_path, threads=2)

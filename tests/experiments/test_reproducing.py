@@ -1,8 +1,6 @@
 import json
 from pathlib import Path
 
-import pytest
-
 import cascade
 from cascade.experiments import reproducing
 from cascade.experiments.experiment import Experiment

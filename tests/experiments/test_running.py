@@ -137,3 +137,17 @@ def test_the_command_prints_a_summary_and_writes_the_long_table(command, write, 
     table = cascade.Results(tmp_path / "out").table
     mean = table[(table["window"] == 2) & (table["part"] == "gate")]["value"].mean()
     assert f"{mean:.4g}" in out and "results.csv" in err
+
+
+def test_a_grammar_is_sought_beside_the_file_and_nowhere_else(write, small, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    cascade.Grammar.load("l3-train").save("mine.pcfg")
+    with pytest.raises(CascadeError, match="does not exist"):
+        cascade.run(write(small.replace("l3-train", "mine.pcfg")), "out")
+
+
+def test_data_seeds_that_change_nothing_draw_a_warning(tables, tmp_path):
+    tables["data"]["train"]["seed"] = tables["data"]["test"]["seed"] = 1
+    with pytest.warns(cascade.CascadeWarning, match="repeat the same runs"):
+        cascade.run({**tables, "data_seeds": 2}, tmp_path)

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -92,7 +93,7 @@ class Experiment:
             message = explain(error) if isinstance(error, ValidationError) else str(error)
             raise CascadeError(locate(message, self._origin, self._lines)) from None
 
-    @property
+    @cached_property
     def labels(self) -> list[dict[str, Label]]:
         """Each setting's value for each of the grid's keys. The last key varies fastest."""
         values = product(*([label for label, _ in axis] for axis in self.axes.values()))

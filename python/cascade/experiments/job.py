@@ -6,10 +6,10 @@ A job carries its data and returns its files as bytes, so a worker needs no shar
 from __future__ import annotations
 
 import io
-import threading
-from collections.abc import Iterator, Mapping
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from cascade.experiments.sources import Sets
 from cascade.models.arguments import only_known
 from cascade.models.options import GATE, PRIMARY, Training
 from cascade.models.population import Population
+from cascade.models.progress import watcher
 from cascade.prediction import LanguageModel
 
 # phase, epoch, part, test set, metric; then one value a member
@@ -40,6 +41,7 @@ class Job:
     seeds: list[int]  # none for a kind of model that has no seeds
     save_models: bool = False
     save_scores: bool = False
+    labels: dict[str, Any] = field(default_factory=dict)  # the setting's, by the grid's keys
 
 
 @dataclass
@@ -53,8 +55,9 @@ class Outcome:
     files: dict[str, bytes] = field(default_factory=dict)  # by folder: models, scores
 
 
-def execute(job: Job, threads: int, stop: threading.Event | None = None) -> Outcome:
-    return _Run(job, threads, stop).finish()
+def execute(job: Job, threads: int, watch: Callable[[float], None] | None = None) -> Outcome:
+    """`watch` is told the share done several times a second, and stops the job if it raises."""
+    return copy_context().run(_Run(job, threads, watch).finish)
 
 
 def untrained(job: Job) -> Any:
@@ -118,15 +121,18 @@ def _metrics_of(setting: Setting, phase: str) -> list[Metric]:
 
 
 class _Run:
-    def __init__(self, job: Job, threads: int, stop: threading.Event | None) -> None:
-        self.job, self.threads, self.stop = job, threads, stop
+    def __init__(self, job: Job, threads: int, watch: Callable[[float], None] | None) -> None:
+        self.job, self.threads, self.watch = job, threads, watch
         self.model = untrained(job)
         self.epoch = 0  # counted here, because members can stop early
         self.diverged: dict[int, tuple[int, str, int, int]] = {}
         self.found: dict[tuple[str, int, str, str, str], list[float]] = {}
 
     def finish(self) -> Outcome:
-        for name, phase in self.job.setting.phases.items():
+        phases = self.job.setting.phases
+        for number, (name, phase) in enumerate(phases.items()):
+            if self.watch is not None:
+                watcher.set(partial(_in_phase, self.watch, number, len(phases)))
             self._run_phase(name, phase)
         files = {}
         if self.job.save_models and self.job.seeds:
@@ -148,8 +154,6 @@ class _Run:
             last = self.epoch + Training.of(options).epochs
 
             def each_epoch(_: object) -> None:
-                if self.stop is not None and self.stop.is_set():
-                    raise CancelledError
                 self.epoch += 1
                 if self.epoch < last:
                     self._measure(name, [each for each in metrics if each.is_due(self.epoch)])
@@ -229,13 +233,12 @@ class _Run:
             for name, test in sets.items():
                 if not isinstance(test.data, Corpus) or not isinstance(part, LanguageModel):
                     continue
-                table = part.surprisal(test.data)
-                if not self.job.seeds:
-                    table.insert(0, "seed", None)
-                table.insert(1, "test_set", name)
-                table.insert(1, "part", part_name)
-                table.insert(1, "data_seed", self.job.data_seed)
-                table = table.reindex(columns=_SCORE_COLUMNS).sort_values("seed", kind="stable")
+                table = part.surprisal(test.data).assign(
+                    data_seed=self.job.data_seed, part=part_name, test_set=name
+                )
+                table = table.reindex(columns=_SCORE_COLUMNS)
+                for key, label in reversed(self.job.labels.items()):
+                    table.insert(0, key, label, allow_duplicates=True)
                 write_frame(table, stream, header=not stream.tell())
         return stream.getvalue().encode()
 
@@ -244,6 +247,10 @@ _SCORE_COLUMNS = [
     *("seed", "data_seed", "part", "test_set"),
     *("sentence", "position", "word", "surprisal", "unknown"),
 ]
+
+
+def _in_phase(watch: Callable[[float], None], phase: int, phases: int, share: float) -> None:
+    watch((phase + share) / phases)
 
 
 def _prefixed(label: str, key: Any) -> Any:

@@ -1,11 +1,12 @@
 """Cutting an experiment into jobs."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cascade import _core
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, CascadeWarning
 from cascade.experiments.experiment import Experiment
 from cascade.experiments.job import Job, rehearse
 from cascade.experiments.registry import KINDS
@@ -44,6 +45,14 @@ class Plan:
         self._store = Store(experiment.folder)
         with experiment.blamed():
             self.blocks = [self._block(number) for number in range(experiment.size)]
+        crossed = experiment.header.pairing == "crossed" and len(experiment.data_seeds) > 1
+        if crossed and not self._store.draws:
+            warnings.warn(
+                f"no data of {experiment.name!r} depends on the data seed, so its data_seeds "
+                "repeat the same runs",
+                CascadeWarning,
+                stacklevel=2,
+            )
 
     def _block(self, number: int) -> int:
         experiment = self.experiment
@@ -51,8 +60,10 @@ class Plan:
         piece = Piece(number, experiment.data_seeds[0], experiment.seeds[:seeded])
         try:
             model = rehearse(self.job(piece))
-        except TypeError as error:  # a value of the wrong type, deep in a model's arguments
-            raise CascadeError(f"a value in [model] has the wrong type ({error})") from error
+        except TypeError as error:
+            raise CascadeError(
+                f"a value in [model] or [training] has the wrong type ({error})"
+            ) from error
         if not seeded:
             return 0
         in_lanes = False
@@ -63,9 +74,9 @@ class Plan:
     def job(self, piece: Piece) -> Job:
         setting, header = self.experiment.setting(piece.setting), self.experiment.header
         sets = self._store.sets(setting, piece.data_seed)
-        return Job(
-            setting, sets, piece.data_seed, piece.seeds, header.save_models, header.save_scores
-        )
+        saved = header.save_models, header.save_scores
+        labels = self.experiment.labels[piece.setting]
+        return Job(setting, sets, piece.data_seed, piece.seeds, *saved, labels)
 
     def record(self) -> dict[str, Any]:
         """What the results folder keeps about the experiment."""

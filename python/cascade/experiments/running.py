@@ -1,5 +1,6 @@
 """Running experiments into a results folder."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,8 @@ from cascade.experiments.results import Results
 from cascade.models.arguments import whole_or_off
 from cascade.models.options import MAX_THREADS
 from cascade.models.progress import progress_bar
+
+_TICKS = 100  # of the progress bar, for each job
 
 
 def run(
@@ -86,11 +89,18 @@ def _work(
     if not left:
         return
     jobs = (((plan.experiment.name, piece), plan.job(piece)) for plan, piece in left)
-    if scheduler is None:
-        outcomes = workers.locally(jobs, len(left), threads or _core.default_threads())
-    else:
-        outcomes = workers.on_cluster(jobs, scheduler, threads or 1)
-    with closing(outcomes), progress_bar(len(left), progress) as show:
-        for done, ((name, piece), outcome) in enumerate(outcomes, 1):
-            folder.keep(name, piece, outcome)
-            show(done, float("nan"))
+    done = 0
+    with progress_bar(_TICKS * len(left), progress) as bar:
+
+        def show(under_way: float) -> None:
+            bar(int(_TICKS * (done + under_way)), math.nan)
+
+        if scheduler is None:
+            outcomes = workers.locally(jobs, len(left), threads or _core.default_threads(), show)
+        else:
+            outcomes = workers.on_cluster(jobs, scheduler, threads or 1)
+        with closing(outcomes):
+            for (name, piece), outcome in outcomes:
+                folder.keep(name, piece, outcome)
+                done += 1
+                show(0)

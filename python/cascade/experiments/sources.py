@@ -15,6 +15,7 @@ from cascade.experiments.registry import SOURCES
 from cascade.experiments.schema import Setting, Source
 from cascade.grammar import Grammar
 from cascade.grammar.library import BUILT_IN
+from cascade.models.arguments import only_known
 
 _MOST_CACHED = 64  # data sets
 
@@ -74,11 +75,8 @@ class Request:
     def path(self, name: str) -> Path:
         """A file that the experiment names. Its digest becomes part of the settings."""
         path = self._store.folder / Path(name).expanduser()
-        if not path.exists():
-            raise CascadeError(
-                f"found the file {name!r}, which does not exist in {self._store.folder}; paths "
-                "start from the experiment file's folder, and are written with /"
-            )
+        if not (path.is_file() or (name and path.is_dir())):
+            raise self._missing(name)
         if name not in self._store.digests:
             files = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
             digest = hashlib.sha256()
@@ -88,11 +86,22 @@ class Request:
             self._store.digests[name] = digest.hexdigest()
         return path
 
+    def _missing(self, name: str) -> CascadeError:
+        return CascadeError(
+            f"found the file {name!r}, which does not exist in {self._store.folder}; paths start "
+            "from the experiment file's folder, and are written with /"
+        )
+
     def grammar(self, name: str, encoding: str = "utf-8") -> Grammar:
         """A built-in grammar, or a file."""
         if (name, encoding) not in self._store.grammars:
-            is_file = name not in BUILT_IN and (self._store.folder / name).exists()
-            source = self.path(name) if is_file else name
+            source: str | Path = name
+            if name not in BUILT_IN:
+                if not (self._store.folder / Path(name).expanduser()).is_file():
+                    if not Path(name).suffix:
+                        only_known("grammar", [name], BUILT_IN)
+                    raise self._missing(name)
+                source = self.path(name)
             self._store.grammars[name, encoding] = Grammar.load(source, encoding=encoding)
         return self._store.grammars[name, encoding]
 
@@ -102,6 +111,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.draws = False  # whether any set has depended on the data seed
         self.digests: dict[str, str] = {}
         self.grammars: dict[tuple[str, str], Grammar] = {}
         self._made: dict[tuple[str, int, DataSet | None], DataSet] = {}
@@ -109,6 +119,7 @@ class Store:
     def sets(self, setting: Setting, data_seed: int) -> Sets:
         def make(source: Source, name: str, train: DataSet | None) -> DataSet:
             seed = derived_seed(data_seed, name) if source.seed is None else source.seed
+            self.draws |= source.source != "file" and source.seed is None
             return self._make(source, 0 if source.source == "file" else seed, train)
 
         data, train, valid = setting.data, {}, {}

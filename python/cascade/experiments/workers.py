@@ -5,9 +5,10 @@ jobs ahead, because a job holds its data.
 """
 
 import threading
-from collections.abc import Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -16,32 +17,45 @@ from cascade.experiments.job import Job, Outcome, execute
 
 Key = TypeVar("Key")
 
+_REFRESH_SECONDS = 0.2
 _CONNECT_SECONDS = 10
 _LEAST_AHEAD = 64  # jobs on a cluster, so that an adaptive one sees a reason to grow
 
 
 def locally(
-    jobs: Iterator[tuple[Key, Job]], count: int, threads: int
+    jobs: Iterator[tuple[Key, Job]], count: int, threads: int, show: Callable[[float], None]
 ) -> Generator[tuple[Key, Outcome], None, None]:
-    """In threads: the core releases the GIL, and a killed run leaves no process behind."""
+    """In threads: the core releases the GIL, and a killed run leaves no process behind.
+
+    `show` is told how many jobs' worth of work is under way.
+    """
     workers = min(count, threads)
     if workers <= 1:
-        yield from ((key, execute(job, threads)) for key, job in jobs)
+        yield from ((key, execute(job, threads, show)) for key, job in jobs)
         return
     stop = threading.Event()
-    running: dict[Future[Outcome], Key] = {}
+
+    def watch(progress: list[float], share: float) -> None:
+        if stop.is_set():
+            raise CancelledError
+        progress[0] = share
+
+    running: dict[Future[Outcome], tuple[Key, list[float]]] = {}
     with ThreadPoolExecutor(workers) as pool:
         try:
             while True:
                 for key, job in islice(jobs, 2 * workers - len(running)):
                     count -= 1
-                    # The last jobs would leave cores idle, so they may share them out.
-                    share = threads if count < workers - 1 else 1
-                    running[pool.submit(execute, job, max(share, threads // workers), stop)] = key
+                    # The last jobs would leave cores idle, so they may spread over them.
+                    own = threads if count < workers - 1 else threads // workers
+                    progress = [0.0]
+                    future = pool.submit(execute, job, own, partial(watch, progress))
+                    running[future] = key, progress
                 if not running:
                     return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), future.result()
+                for future in wait(running, _REFRESH_SECONDS, FIRST_COMPLETED).done:
+                    yield running.pop(future)[0], future.result()
+                show(sum(progress[0] for _, progress in running.values()))
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)

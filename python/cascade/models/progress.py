@@ -4,8 +4,13 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _DELAY = 0.3  # seconds; a shorter fit shows no bar
+
+# Told the share done of any fit without a bar. Signals reach the main thread only, so raising from
+# here is how a fit in another thread is stopped.
+watcher: ContextVar[Callable[[float], None]] = ContextVar("watcher", default=lambda share: None)
 
 
 @contextmanager
@@ -17,7 +22,8 @@ def progress_bar(steps: int, wanted: bool | None) -> Iterator[Callable[[int, flo
     if wanted is None:
         wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     if not wanted:
-        yield lambda done, loss: None
+        watch = watcher.get()
+        yield lambda done, loss: watch(done / steps)
         return
     from tqdm.auto import tqdm
 
