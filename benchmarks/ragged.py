@@ -3,9 +3,11 @@
 python benchmarks/ragged.py [PAIRS ...] [--units N] [--batches N] [--rounds N]
 
 With no file, the pairs are those of Frank & Mathis's two tasks. Padding is not counted as steps.
+Our time includes turning the words into ids, once a run; the peers' does not.
 """
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
@@ -21,6 +23,7 @@ import cascade
 from cascade.experiments.frank_mathis import questions, reversal
 
 BATCH, RATE = 50, 1e-4
+EPOCHS = 5  # in a timed run
 PEERS = {
     "NumPy": ("numpy", ragged_peers.with_numpy),
     "JAX": ("jax", ragged_peers.with_jax),
@@ -29,11 +32,16 @@ PEERS = {
 }
 
 
-def fit(model: cascade.Transducer, pairs: cascade.Pairs) -> None:
+def fit(model: cascade.Transducer, pairs: cascade.Pairs, epochs: int) -> None:
     rule = {"optimizer": "sgd", "learning_rate": RATE, "clip": None}
     model.fit(
-        pairs, epochs=1, batch_size=BATCH, shuffle_seed=None, threads=1, progress=False, **rule
+        pairs, epochs=epochs, batch_size=BATCH, shuffle_seed=None, threads=1, progress=False, **rule
     )
+
+
+def repeat(epoch: Callable[[], object]) -> None:
+    for _ in range(EPOCHS):
+        epoch()
 
 
 def batches_of(model: cascade.Transducer, pairs: cascade.Pairs) -> list[ragged_peers.Batch]:
@@ -51,17 +59,17 @@ def batches_of(model: cascade.Transducer, pairs: cascade.Pairs) -> list[ragged_p
 def compare(name: str, pairs: cascade.Pairs, hidden: str, rounds: int) -> None:
     model = cascade.Transducer(hidden, vocabulary=pairs)
     batches, before = batches_of(model, pairs), model.weights
-    fit(model, pairs[: 3 * BATCH])
-    runs = {"cascade": partial(fit, model, pairs)}
+    fit(model, pairs[: 3 * BATCH], 1)
+    runs = {"cascade": partial(fit, model, pairs, EPOCHS)}
     for peer, (module, make) in PEERS.items():
         if find_spec(module) is not None:
             run, weights = make(before, batches[:3], RATE)
             run()
             timing.require_same_updates(peer, before, model.weights, weights())
-            runs[peer] = make(before, batches, RATE)[0]
+            runs[peer] = partial(repeat, make(before, batches, RATE)[0])
     lengths = [[len(inputs) for inputs, _ in batch] for batch in batches]
     steps, with_padding = sum(map(sum, lengths)), sum(max(each) * len(each) for each in lengths)
-    times = {who: s / steps * 1e9 for who, s in timing.best_times(runs, rounds).items()}
+    times = {who: s / (EPOCHS * steps) * 1e9 for who, s in timing.best_times(runs, rounds).items()}
     ours = times.pop("cascade")
     print(f"{name}: {model.architecture}, padding would add {with_padding / steps - 1:.0%}")
     print(f"  {'cascade':15}{ours:9,.0f}")
@@ -73,9 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="*", metavar="PAIRS", help="files of pairs")
     parser.add_argument("--units", type=int, default=100, help="in the recurrent layer")
-    parser.add_argument(
-        "--batches", type=int, default=200, help=f"at most so many of {BATCH} pairs"
-    )
+    parser.add_argument("--batches", type=int, default=50, help=f"at most so many of {BATCH} pairs")
     parser.add_argument("--rounds", type=int, default=3, help="the best of this many runs counts")
     arguments = parser.parse_args()
     size = arguments.batches * BATCH

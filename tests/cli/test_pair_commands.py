@@ -59,6 +59,13 @@ def test_transform_reads_sources_as_people_save_them(run, text):
     assert run("transform m.cascade in.txt") == (0, "b a\nb\n", "")
 
 
+def test_transform_names_a_mistyped_cue_and_warns_of_one_given_twice(run):
+    Path("in.tsv").write_text("a b\tback\nb\tSAME\nb\tsame\n")
+    assert "line 2: found the cue 'SAME'" in run("transform m.cascade in.tsv")[2]
+    Path("in.txt").write_text("a b back\n")
+    assert "ends with a cue" in run("transform m.cascade in.txt --cue back")[2]
+
+
 def test_transform_takes_one_cue_for_all_and_a_limit(run):
     assert run("transform m.cascade t.txt --cue back --max-length 1") == (0, "b\n", "")
 

@@ -16,16 +16,16 @@ def read_sources(
 ) -> Corpus | Pairs:
     """Pairs if the file has targets; otherwise each row's words, with any cue as the last.
 
-    Two columns with no header are source and cue if the second always holds one of `cues`.
+    Two columns with no header are source and cue if the second mostly holds one of `cues`.
     """
     kind = format_of(file, format, column)
     if format is None and column is None:
-        if separator := _before_cues(file, cues):
-            return _joined(file, read_rows(file, separator))
         if (table := _without_targets(file)) is not None:
             names = ["source", *[name for name in CUE_COLUMNS if table.has(name)][:1]]
             wanted = [table.position(name) for name in names]
             return _joined(file, ((line, [cells[i] for i in wanted]) for line, cells in table))
+        if separator := _before_cues(file, cues):
+            return _joined(file, read_rows(file, separator))
     if kind == "pairs":
         return read_pairs(file)
     if kind != "text":
@@ -34,15 +34,13 @@ def read_sources(
 
 
 def _before_cues(file: TextFile, cues: Collection[str]) -> str | None:
-    """The separator, if the first lines are all a source, a separator and a cue."""
+    """The separator, if most of the first lines are a source, a separator and a cue."""
     for separator in SEPARATORS:
         rows = [[c for c in split_line(line, separator) if c.strip()] for _, line in file.head]
         rows = [row for row in rows if row]
         # A comma with a space before it is a word.
-        if rows and all(
-            len(row) == 2 and row[1].strip() in cues and (separator == "\t" or row[0][-1] != " ")
-            for row in rows
-        ):
+        cued = [r for r in rows if len(r) == 2 and (separator == "\t" or r[0][-1] != " ")]
+        if 2 * sum(cue.strip() in cues for _, cue in cued) > len(rows):
             return separator
     return None
 

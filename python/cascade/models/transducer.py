@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -12,7 +13,7 @@ from cascade import _core
 from cascade.data import Corpus, Pairs, Text, Tokenizer, Vocabulary
 from cascade.data.corpus import normal_word
 from cascade.data.ragged import rows_and_positions
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, CascadeWarning
 from cascade.limits import MAX_SENTENCE_LENGTH, require_memory
 from cascade.models import fitting
 from cascade.models.arguments import whole
@@ -187,6 +188,9 @@ class Transducer(Model):
 
     def _prompts(self, sources: Text | Pairs, cue: Cues) -> Prompts:
         corpus, cues = sources_and_cues(sources, cue)
+        if cue is not None and len(corpus) and all(set(s[-1:]) & {*self._cues} for s in corpus):
+            message = "every source ends with a cue, which is read as a word of the source"
+            warnings.warn(f"{message}, since a cue was given too", CascadeWarning, stacklevel=4)
         return self._lexicon.prompts(self._tokenizer.apply(corpus), cues, self._cues)
 
     def _decode(self, prompts: Prompts, max_length: int | None) -> list[Ragged]:
