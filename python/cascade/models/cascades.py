@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cascade import _core
-from cascade.data import Corpus, Text
+from cascade.data import Corpus, Encoded, Text
 from cascade.errors import CascadeError
 from cascade.models.arguments import one_of, only_known
 from cascade.models.design import StageDesign
@@ -16,7 +16,8 @@ from cascade.models.model import PRIMARY_PART
 from cascade.models.options import PRIMARY, Training
 from cascade.models.parts import Part, Stage
 from cascade.models.predictor import Predictor
-from cascade.models.staged import Staged
+from cascade.models.scouting import Successions, choose_classes
+from cascade.models.staged import SEGMENTATIONS, Staged
 
 Gate = str | Mapping[Any, float]
 
@@ -29,6 +30,7 @@ class Cascade(Predictor, Staged):
         clusters: K for each stage. `add_stage` gives more control.
         cascade_hidden: The cascaded networks' hidden layers.
         delay: Epochs before the stages start; by default a fifth of the first fit, at most ten.
+        segmentation: `kmeans`, or `information` to choose by mutual information; see `add_stage`.
         gate: How the parts are mixed: `uniform`, weights by part, or `fitted` on validation data.
 
     The other arguments are as for `Predictor`.
@@ -43,13 +45,15 @@ class Cascade(Predictor, Staged):
         clusters: int | Iterable[int] = (),
         cascade_hidden: str | None = None,
         delay: float | None = None,
+        segmentation: str = "kmeans",
         gate: Gate = "uniform",
         **predictor: Any,
     ) -> None:
         super().__init__(hidden, **predictor)
         self._gate: Gate = "uniform"
+        one_of("segmentation", segmentation, SEGMENTATIONS)
         for count in clusters if isinstance(clusters, Iterable) else [clusters]:
-            self.add_stage(count, hidden=cascade_hidden, delay=delay)
+            self.add_stage(count, hidden=cascade_hidden, delay=delay, segmentation=segmentation)
         self.set_gate(gate)
 
     @classmethod
@@ -100,7 +104,7 @@ class Cascade(Predictor, Staged):
             size = len(self.vocabulary)
             if stage.clusters > size:
                 raise CascadeError(_too_many(stage, size))
-            return []
+            return [0] * size if stage.informative else []  # until its scouts have chosen
         for word in self.vocabulary:
             if word not in stage.classes and word != self.boundary:
                 raise CascadeError(f"the classes of stage {stage.name!r} lack the word {word!r}")
@@ -117,6 +121,16 @@ class Cascade(Predictor, Staged):
                 if stage.clusters > distinct:
                     raise CascadeError(_too_many(stage, distinct))
         self._apply_gate(None)
+
+    def _prepare(self, text: Encoded, training: Training) -> None:
+        stages = {
+            position: stage.epochs_to_scout(training.epochs, len(text.tokens))
+            for position, stage in enumerate(self._stages)
+            if stage.informative and position >= self._scheduled
+        }
+        if stages and training.epochs:
+            successions = Successions(text, training.carry_context or self.boundary is not None)
+            choose_classes(self, stages, successions, self._text_data(text), training)
 
     def _fitted(self, training: Training) -> None:
         self._apply_gate(training.valid)

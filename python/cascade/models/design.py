@@ -107,8 +107,14 @@ class StageDesign:
     classes: dict[str, int] | list[int] | None = None  # by word, or by input id
     delay: float | None = None  # epochs
     delay_steps: int | None = None
+    informative: bool = False  # its classes are chosen by mutual information
 
     def __post_init__(self) -> None:
+        if self.informative and (self.classes is not None or self.neighbourhood):
+            raise CascadeError(
+                "segmentation='information' chooses among k-means partitions, so it takes neither "
+                "classes nor a neighbourhood"
+            )
         if self.name in (PRIMARY, GATE) or not self.name.strip():
             raise CascadeError(f"a stage cannot be named {self.name!r}")
         if self.delay is not None and self.delay_steps is not None:
@@ -134,7 +140,14 @@ class StageDesign:
         return 0 if self.classes is not None else 1000
 
     def steps_to_wait(self, epochs: int, steps: int) -> int:
-        """For a fit of `epochs` epochs of `steps` steps. By default, a fifth of it."""
+        """For a fit of `epochs` epochs of `steps` steps. Its scouts wait in a stage's stead."""
+        return 0 if self.informative else self._delay(epochs, steps)
+
+    def epochs_to_scout(self, epochs: int, steps: int) -> int:
+        return max(1, -(-self._delay(epochs, steps) // steps))
+
+    def _delay(self, epochs: int, steps: int) -> int:
+        """By default, a fifth of the fit."""
         if self.delay_steps is not None:
             return int(self.delay_steps)
         if self.delay is not None:

@@ -64,6 +64,8 @@ class Network(Staged):
     def _stage_classes(self, stage: StageDesign) -> Sequence[int]:
         if isinstance(stage.classes, dict):
             raise CascadeError("a Network has no words: give classes= as one number an input")
+        if stage.informative:
+            raise CascadeError("segmentation='information' partitions words, so it needs a Cascade")
         return super()._stage_classes(stage)
 
     def forward(

@@ -69,7 +69,7 @@ class Stage(Part):
             found = [members.segmentation(i, self._number) for i in range(len(members))]
         started = [each.prototypes for each in found if len(each.prototypes)]
         if not started:
-            why = "its classes were given" if found[0].classes else "it has not started"
+            why = "its classes are fixed" if found[0].classes else "it has not started"
             raise CascadeError(f"stage {self.name!r} has no prototypes: {why}")
         missing = np.full_like(started[0], np.nan)  # a member that diverged before the start
         flat = np.stack([each.prototypes if len(each.prototypes) else missing for each in found])

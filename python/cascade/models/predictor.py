@@ -147,7 +147,9 @@ class Predictor(Model, Reader):
                     )
                     self._build()
                 self._review(corpus, training)
-                data, valid = self._text_data(self._encode(corpus)), self._valid_data(training)
+                encoded = self._encode(corpus)
+                data, valid = self._text_data(encoded), self._valid_data(training)
+                self._prepare(encoded, training)
             except BaseException:
                 if blank:  # a mistake must not fix the vocabulary
                     self._vocabulary = self._built = None
@@ -177,6 +179,9 @@ class Predictor(Model, Reader):
                 CascadeWarning,
                 stacklevel=3,
             )
+
+    def _prepare(self, text: Encoded, training: Training) -> None:
+        """Called when a fit is about to start."""
 
     def _fitted(self, training: Training) -> None:
         """Called when a fit has ended."""

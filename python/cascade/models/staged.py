@@ -13,10 +13,12 @@ from cascade import _core
 from cascade.data.corpus import normal_word
 from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS, MAX_STAGES, require_at_most
-from cascade.models.arguments import number, only_known, whole
+from cascade.models.arguments import number, one_of, only_known, whole
 from cascade.models.design import StageDesign, parse_layers
 from cascade.models.model import PRIMARY_PART, Model
 from cascade.models.options import PRIMARY
+
+SEGMENTATIONS = ("kmeans", "information")
 
 
 class Staged(Model):
@@ -25,6 +27,7 @@ class Staged(Model):
         clusters: int | None = None,
         *,
         classes: Mapping[str, Hashable] | Sequence[int] | None = None,
+        segmentation: str = "kmeans",
         name: str | None = None,
         hidden: str | None = None,
         activation: str | None = None,
@@ -41,6 +44,9 @@ class Staged(Model):
         Args:
             clusters: K, for k-means on the primary's first hidden layer.
             classes: In place of that, each word's class (for a Network, each input id's).
+            segmentation: `kmeans` follows the primary as it learns. For a Cascade, `information`
+                trains four primaries for `delay` epochs first, and fixes the partition of the words
+                with the most mutual information between successive clusters.
             name: By default, K.
             hidden: The cascaded network's hidden layers; by default 2K recurrent units, 8 to 64.
             activation: This and `initial_context` default to the primary's.
@@ -66,8 +72,17 @@ class Staged(Model):
             initial_context=self._design.initial_context if inherits_context else initial_context,
         )
         name = str(count if name is None else name)
+        informative = bool(one_of("segmentation", segmentation, SEGMENTATIONS))
         stage = StageDesign(
-            name, count, cascaded, cluster_rate, neighbourhood, numbered, delay, delay_steps
+            name,
+            count,
+            cascaded,
+            cluster_rate,
+            neighbourhood,
+            numbered,
+            delay,
+            delay_steps,
+            informative,
         )
         with self._lock:
             if name in self.stages:
