@@ -16,7 +16,7 @@ from cascade.models.arguments import MAX_SEED, whole
 from cascade.models.options import ACTIVATIONS
 from cascade.reference import _UNITS
 
-_ORBIT = 200  # repetitions that take a start towards an attractor
+_ORBIT = 50  # repetitions that take a start towards an attractor
 _NEWTON_STEPS = 40
 _HALVINGS = 8
 _SOLVED = 1e-11

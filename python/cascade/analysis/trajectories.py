@@ -14,6 +14,7 @@ from cascade.analysis.dynamics import FixedPoint, System, search
 from cascade.analysis.states import Components, Reals, plane_of, states_of, unit_values
 from cascade.analysis.subject import NO_INPUT, Classes, Subject, subject_of
 from cascade.errors import CascadeError
+from cascade.models.arguments import whole
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +35,7 @@ def plot_trajectory(
     held: Iterable[Any] | Mapping[str, Any] = (),
     classes: Classes | None = None,
     labels: Sequence[str] | None = None,
+    skip: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the last recurrent layer's states along one sequence.
@@ -45,11 +47,13 @@ def plot_trajectory(
     Args:
         held: Inputs as `fixed_points` takes them, or a dict from names to such inputs. For each,
             the fixed point nearest to the path is starred, with its first two real eigenvectors.
-        labels: What to write at each state; by default its position and word.
+        labels: What to write at each state drawn; by default its position and word.
+        skip: Leave out the first so many states, which only set the context.
     """
     subject = subject_of(model, part)
     system = System(subject)
     states = states_of(subject, subject.one(sequence), system.top, classes)
+    states = states.iloc[whole("skip", skip, 0, len(states) - 1) :]
     if len(states) > _MOST_STEPS:
         raise CascadeError(f"found {len(states):,} steps to draw; the limit is {_MOST_STEPS:,}")
     if labels is None:

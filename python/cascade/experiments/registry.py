@@ -89,6 +89,7 @@ SOURCES = Registry(
         "lewis_elman": "frank_mathis.sources:from_lewis_elman",
         "questions": "frank_mathis.sources:from_questions",
         "reversal": "frank_mathis.sources:from_reversal",
+        "sweep": "levels:sweep",
     },
 )
 
@@ -99,19 +100,23 @@ METRICS = Registry(
         "accuracy": "metrics:accuracy",
         "auxiliary_probability": "frank_mathis.metrics:auxiliary_probability",
         "class_accuracy": "metrics:class_accuracy",
+        "counter": "levels:counter",
         "divergence": "metrics:divergence",
         "entropy": "metrics:entropy",
         "exact": "pairs:exact",
         "first_word": "pairs:first_word",
         "first_word_activation": "frank_mathis.metrics:first_word_activation",
+        "levels": "levels:levels",
         "loss": "metrics:loss",
         "perplexity": "metrics:perplexity",
-        "withheld": "gaps:withheld",
         "question_errors": "frank_mathis.metrics:question_errors",
+        "split": "levels:split",
+        "strings_right": "levels:strings_right",
         "transformation": "pairs:transformation",
+        "withheld": "gaps:withheld",
     },
 )
 
 # [[phase]] before = [{name = "..."}], or after: function(scene: metrics.Scene, *, ...).
 # It changes `scene.model` in place, or returns a population of the same seeds to go on with.
-ACTIONS = Registry("action", {})
+ACTIONS = Registry("action", {"polish": "polishing:polish"})

@@ -34,12 +34,19 @@ class Paper:
 # In the order of the report.
 PAPERS: dict[str, Paper] = {
     # Bodén
+    "dcel": Paper(
+        "Bodén's table 1 and figures 3 and 4: counting",
+        "dcel",
+        ("dcel", "dcel-literal", "dcel-primaries"),
+        main=True,
+    ),
     "l2": Paper("Bodén's table 2 and figure 5: a gappy grammar", "l2", ("l2", "l2-ngram"), True),
     "l3": Paper("Bodén's table 3 and figure 6: Hadley's test", "l3", ("l3", "l3-ngram"), True),
     "systematicity": Paper(
         "Withheld words in novel positions, by depth and epoch", "systematicity", ("systematicity",)
     ),
     "maps": Paper("Self-organising maps against k-means", "maps", ("maps",)),
+    "counting": Paper("A dependable counter from levels 1 to 10 alone", "counting", ("counting",)),
     # Frank & Mathis
     "reversal": Paper("Frank & Mathis, figures 1 and 2", "reversal", ("reversal",), main=True),
     "questions": Paper(
