@@ -176,7 +176,12 @@ def search(
         pieces = np.array_split(guesses, min(batches, len(guesses)))
         solved = np.vstack([_newton(system, drives, piece) for piece in pieces])
     points = [_linearised(system, drives, state) for state in _distinct(solved, _SAME)]
-    return sorted(points, key=lambda point: (round(abs(point.eigenvalues[0]), 9), *point.state))
+    return sorted(points, key=_instability)
+
+
+def _instability(point: FixedPoint) -> tuple[float, ...]:
+    moduli = np.abs(point.eigenvalues).round(9)
+    return ((moduli > 1).sum(), moduli[0], *point.state)
 
 
 def _guesses(system: System, drives: Reals, starts: Reals) -> Reals:

@@ -63,12 +63,14 @@ def analyze(
     if isinstance(model, Part):
         model, part = model._whole, model.name
     single = model[0] if isinstance(model, Population) else model
-    subject_of(single, part)
+    first = subject_of(single, part)
     data, lengths, total = _beginning(single, data)
     if sequence is None:
         sequence = data[int(np.where(lengths <= _LONGEST_PATH, lengths, -lengths).argmax())]
         sequence = tuple(sequence) if isinstance(data, Pairs) else sequence[: 5 * _LONGEST_PATH]
     asked = None if held is None else [held] if isinstance(held, str) else list(held)
+    for each in asked or []:  # a mistake should show before the work
+        first.held(each)
 
     scope = f"the first {len(data):,} of {total:,}" if len(data) < total else f"{total:,}"
     blocks: list[Block] = [f"{repr(model)[1:-1]}, on {scope} sequences."]

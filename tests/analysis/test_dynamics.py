@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+
+import cascade
+from cascade.analysis import fixed_points
+from cascade.analysis.dynamics import System
+from cascade.analysis.subject import subject_of
+
+
+def network_with(recurrent, activation="tanh"):
+    units = len(recurrent)
+    network = cascade.Network(f"1/{units}R/2", activation=activation)
+    network.set_weights({"0.recurrent": recurrent, "0.bias": np.zeros(units)})
+    return network
+
+
+def test_two_bistable_units_have_nine_points():
+    points = fixed_points(network_with([[2.0, 0], [0, 3]]), None)
+    assert [p.kind for p in points] == ["attractor"] * 4 + ["saddle"] * 4 + ["repeller"]
+    x, y = (brentq(lambda h, w=w: np.tanh(w * h) - h, 0.1, 1) for w in (2, 3))
+    np.testing.assert_allclose(abs(points[0].state), [x, y], atol=1e-9)
+    np.testing.assert_allclose(points[0].eigenvalues, [2 * (1 - x * x), 3 * (1 - y * y)])
+    np.testing.assert_allclose(points[-1].eigenvalues, [3, 2])
+    np.testing.assert_allclose(abs(points[-1].eigenvectors), [[0, 1], [1, 0]])
+
+
+def test_a_spiral_has_complex_eigenvalues():
+    (point,) = fixed_points(network_with([[0.3, -0.4], [0.4, 0.3]]), None)
+    np.testing.assert_allclose(
+        sorted(point.eigenvalues, key=np.imag), [0.3 - 0.4j, 0.3 + 0.4j], 1e-6
+    )
+
+
+def test_rectified_units_that_run_away_or_stand_still():
+    runaway = network_with([[1e3]], "relu")
+    runaway.set_weights({"0.weight": [[1.0]]})
+    assert fixed_points(runaway, 0) == []
+    line = fixed_points(network_with([[1.0]], "relu"), None)
+    assert line[-1].kind == "neutral"
+
+
+@pytest.mark.parametrize(
+    ("layers", "activation"),
+    [("3/4/3R/2", "logistic"), ("3/3R/4/2R/3/2", "tanh"), ("3/5R/2", "relu"), ("3/40R/2", "tanh")],
+)
+def test_the_core_returns_to_each_point_with_that_jacobian(layers, activation):
+    network, inputs = cascade.Network(layers, activation=activation, init_range=0.4), [0, 2, 1]
+
+    def after(state):
+        return network.forward(inputs, state=state, return_state=True)[1].astype(float)
+
+    points = fixed_points(network, inputs)
+    assert points
+    for point in points:
+        np.testing.assert_allclose(after(point.state), point.state, atol=1e-5)
+        nudges = 1e-3 * np.eye(len(point.state))
+        slopes = [(after(point.state + d) - after(point.state - d)) / 2e-3 for d in nudges]
+        np.testing.assert_allclose(point.jacobian, np.transpose(slopes), atol=2e-3)
+        vectors = point.eigenvectors
+        np.testing.assert_allclose(point.jacobian @ vectors, vectors * point.eigenvalues, atol=1e-9)
+        assert point.states.shape == (3, len(point.state))
+
+
+def test_a_vector_holds_as_its_id_does():
+    network = cascade.Network("3/2R/2")
+    np.testing.assert_allclose(
+        fixed_points(network, [0.0, 1.0, 0.0])[0].state, fixed_points(network, 1)[0].state
+    )
+
+
+@pytest.mark.parametrize("part", ["primary", "3", "ideal"])
+def test_repeated_words_settle_on_a_listed_cycle(staged, part):
+    states = cascade.analysis.hidden_states(staged, ["cats see . " * 100], part=part)
+    end = states.filter(like="unit_").to_numpy()[-3:]
+    points = fixed_points(staged, "cats see .", part=part)
+    assert min(abs(point.states - end).max() for point in points) < 1e-4
+
+
+def test_a_stage_takes_words_or_clusters(staged):
+    stage = staged.stage("ideal")
+    cluster = int(stage.segment("see")[1])
+    assert fixed_points(stage, cluster)[0].state.tolist() == (
+        fixed_points(stage, "see")[0].state.tolist()
+    )
+
+
+def test_a_transducer_rests_without_input(pairs):
+    model = cascade.Transducer("4R", vocabulary=pairs, init="uniform", init_range=0.2)
+    (point,) = fixed_points(model, None)
+    w = model.weights
+    np.testing.assert_allclose(np.tanh(w["0.recurrent"] @ point.state + w["0.bias"]), point.state)
+
+
+@pytest.mark.parametrize("classes", [None, 3])
+def test_the_decision_is_the_models_likeliest_word(classes):
+    words = [f"w{n}" for n in range(12)]
+    model = cascade.Predictor("3R/4", vocabulary=words, softmax_classes=classes, init_range=3)
+    states = cascade.analysis.hidden_states(model, [words], layer=0).filter(like="unit_")
+    decided = System(subject_of(model)).most_active(states.to_numpy(float))
+    assert list(decided) == list(model._best_words(model._encode([words]))[0])
+
+
+@pytest.mark.parametrize(
+    ("layers", "inputs", "message"),
+    [
+        ("3/2/2", 0, "no recurrent layer"),
+        ("3/2R/2", 3, "3"),
+        ("3/2R/2", [], "no input to hold"),
+        ("3/2R/2", "word", "expected integer ids"),
+        ("1/2049R/1", 0, "the limit is 2,048"),
+    ],
+)
+def test_mistakes_are_named(layers, inputs, message):
+    with pytest.raises(cascade.CascadeError, match=message):
+        fixed_points(cascade.Network(layers), inputs)
