@@ -71,9 +71,9 @@ def test_a_vector_holds_as_its_id_does():
 
 @pytest.mark.parametrize("part", ["primary", "3", "ideal"])
 def test_repeated_words_settle_on_a_listed_cycle(staged, part):
-    states = cascade.analysis.hidden_states(staged, ["cats see . " * 100], part=part)
-    end = states.filter(like="unit_").to_numpy()[-3:]
-    points = fixed_points(staged, "cats see .", part=part)
+    states = cascade.analysis.hidden_states(staged, ["cats see " * 100], part=part)
+    end = states.filter(like="unit_").to_numpy()[-4:]
+    points = fixed_points(staged, "cats see cats see", part=part)  # some alternate between passes
     assert min(abs(point.states - end).max() for point in points) < 1e-4
 
 
@@ -97,7 +97,7 @@ def test_the_decision_is_the_models_likeliest_word(classes):
     words = [f"w{n}" for n in range(12)]
     model = cascade.Predictor("3R/4", vocabulary=words, softmax_classes=classes, init_range=3)
     states = cascade.analysis.hidden_states(model, [words], layer=0).filter(like="unit_")
-    decided = System(subject_of(model)).most_active(states.to_numpy(float))
+    decided = System(subject_of(model)).scores(states.to_numpy(float)).argmax(axis=1)
     assert list(decided) == list(model._best_words(model._encode([words]))[0])
 
 

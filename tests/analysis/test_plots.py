@@ -53,7 +53,7 @@ def test_a_trajectory_shows_the_true_boundary_and_fixed_point():
     ax = analysis.plot_trajectory(network, [1, 0, 0, 0, 1, 1], held={"zero": 0}, skip=1)
     drawn = {type(each).__name__: each for each in ax.collections}
     boundary = drawn["QuadContourSet"].get_paths()[0].vertices
-    np.testing.assert_allclose(boundary @ [1, 2], 0.3, atol=0.02)
+    np.testing.assert_allclose(boundary @ [1, 2], 0.3, atol=1e-3)
     states = network.forward([1, 0, 0, 0], return_hidden=True)[1][0]
     np.testing.assert_allclose(ax.collections[0].get_offsets(), states[1:], atol=1e-6)
     (point,) = analysis.fixed_points(network, 0)

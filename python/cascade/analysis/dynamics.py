@@ -119,8 +119,8 @@ class System:
             states, slopes = self.step(states, drive, slopes)
         return states, slopes
 
-    def most_active(self, top: Reals) -> NDArray[np.intp]:
-        """The output unit that wins for each activation of the last recurrent layer."""
+    def scores(self, top: Reals) -> Reals:
+        """Numbers that rank as the outputs do, for each activation of the last recurrent layer."""
         from scipy.special import log_softmax
 
         for layer in range(self.top + 1, self._depth):
@@ -131,8 +131,8 @@ class System:
             for index, words in enumerate(np.split(net, self._class_ends[:-1], axis=1)):
                 words[:] = log_softmax(words, axis=1) + of_class[:, [index]]
         if net.shape[1] == 1:  # a lone unit answers by being on or off
-            return (net[:, 0] > 0).astype(np.intp)
-        return np.asarray(net.argmax(axis=1))
+            return np.hstack([-net, net])
+        return net
 
     def random_states(self, count: int, seed: int) -> Reals:
         low = -1 if self._activation == "tanh" else 0

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_GRID = 300
+_GRID = 200
 _GRID_OUTPUTS = 1 << 25  # a large vocabulary gets a coarser grid
 _MOST_REGIONS = 12
 _MOST_STEPS = 1000
@@ -181,23 +181,33 @@ def _draw_decisions(
     ax: Axes, system: System, plane: Components, outputs: Sequence[str], path: Reals
 ) -> int:
     """Outline the largest regions, name those that have room for it, and count them."""
-    from scipy.ndimage import distance_transform_edt, uniform_filter
+    from scipy.ndimage import distance_transform_edt
 
     side = int(np.clip(np.sqrt(_GRID_OUTPUTS / max(len(outputs), len(plane.mean))), 8, _GRID))
     xs, ys = np.linspace(*ax.get_xlim(), side), np.linspace(*ax.get_ylim(), side)
     grid = np.stack(np.meshgrid(xs, ys), axis=-1)
     names, of_unit = np.unique(np.array(outputs, object), return_inverse=True)
-    winners = np.array(
-        [of_unit[system.most_active(plane.mean + r @ plane.directions)] for r in grid]
-    )
+    winners, leads = np.empty((side, side), np.intp), np.empty((side, side))
+    for row, places in enumerate(grid):
+        scores = system.scores(plane.mean + places @ plane.directions)
+        winners[row] = of_unit[scores.argmax(axis=1)]
+        rivals = np.where(of_unit == winners[row, :, None], -np.inf, scores)
+        leads[row] = scores.max(axis=1) - rivals.max(axis=1)
     found, areas = np.unique(winners, return_counts=True)
     clear = np.ones(winners.shape, bool)
     clear[np.searchsorted(ys, path[:, 1]), np.searchsorted(xs, path[:, 0])] = False
     for winner in found[np.argsort(-areas, kind="stable")[:_MOST_REGIONS]]:
         inside = winners == winner
         if not inside.all():
-            smooth = uniform_filter(inside.astype(float), 5 if side == _GRID else 1)
-            ax.contour(xs, ys, smooth, [0.5], colors="black", linewidths=0.9, zorder=1)
+            ax.contour(
+                xs,
+                ys,
+                np.where(inside, leads, -leads),
+                [0],
+                colors="black",
+                linewidths=0.9,
+                zorder=1,
+            )
         depth = distance_transform_edt(np.pad(inside & clear, 1))[1:-1, 1:-1]
         if depth.max() > side / 30:
             x, y = grid.reshape(-1, 2)[depth.argmax()]

@@ -20,7 +20,7 @@ _DEVIATIONS = (
     "None of this is in the paper. The networks, the data, the descent and the test are those of "
     "dcel's clean protocol, with its deviations.",
     "The segmentation is fixed before the cascaded network starts: of four primaries at five "
-    "epochs each, the k-means partition with the most mutual information between successive "
+    "checkpoints each, the k-means partition with the most mutual information between successive "
     "clusters of the training strings.",
     "The snapshot is polished by Levenberg-Marquardt steps on one string of each level from 1 to "
     "10. The polish is told which predictions are determined, and the tie tells it that deep "
