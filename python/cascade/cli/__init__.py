@@ -28,6 +28,7 @@ _COMMANDS: list[str] = [
     "transform",
     "analyze",
     "export",
+    "generate",
     "info",
 ]
 

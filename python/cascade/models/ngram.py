@@ -14,7 +14,8 @@ from cascade.data.corpus import normal_word
 from cascade.data.ragged import chunks, offsets_of, rows_and_positions
 from cascade.errors import CascadeError
 from cascade.limits import MAX_NGRAM_ORDER, require_memory
-from cascade.prediction import Floats, LanguageModel
+from cascade.models.generation import Generative
+from cascade.prediction import Floats
 
 _Ints: TypeAlias = NDArray[np.int64]
 
@@ -36,7 +37,7 @@ class _Level:
     shares: NDArray[np.float64]
 
 
-class NGram(LanguageModel):
+class NGram(Generative):
     """Predicts a word from the `order - 1` words before it in its sentence.
 
     Args:
@@ -86,6 +87,10 @@ class NGram(LanguageModel):
     @property
     def _rules_words_out(self) -> bool:
         return self._smoothing is None
+
+    @property
+    def _reach(self) -> int:
+        return self._order - 1
 
     def __repr__(self) -> str:
         return f"NGram({self._order}, smoothing={self._smoothing!r})"

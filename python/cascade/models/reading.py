@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from cascade import _core
 from cascade.data import Encoded
-from cascade.data.ragged import row_chunks
+from cascade.data.ragged import Ids, row_chunks
+from cascade.models.generation import Generative, State
 from cascade.models.model import Model
-from cascade.prediction import Floats, LanguageModel
+from cascade.prediction import Floats
 
 _BLOCK = 1 << 22  # probabilities held at once
 
 
-class Reader(LanguageModel):
+class Reader(Generative):
     @property
     @abstractmethod
     def _source(self) -> tuple[Model, int]:
@@ -76,6 +77,17 @@ class Reader(LanguageModel):
                 found = model._predict(data, part, wanted, normalise=True, states=states)
                 states = found.get("states")
                 yield found["outputs"]
+
+    def _advance(self, last: Ids | None, state: State, position: int) -> tuple[Floats, State]:
+        model, part = self._source
+        with model._members() as members:
+            reset_every = members.options.reset_every
+        inputs = np.array([self._start_id], np.int32) if last is None else last.copy()
+        data = _core.Data(np.arange(len(inputs) + 1), input_ids=inputs)
+        afresh = state is None or (reset_every and position % reset_every == 0)
+        states = None if afresh else np.asarray(state)[None]
+        found = model._predict(data, part, ["outputs", "states"], normalise=True, states=states)
+        return found["outputs"][0], found["states"][0]
 
     def _log_probabilities(self, text: Encoded) -> Floats:
         return self._read(text, "log_probabilities")["log_probabilities"]

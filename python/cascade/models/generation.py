@@ -1,0 +1,133 @@
+"""Drawing sentences from a model, a word at a time and many sentences at once."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cascade.data import BOUNDARY, Corpus, Encoded, encode
+from cascade.data.ragged import Ids, offsets_of
+from cascade.errors import CascadeError, CascadeWarning
+from cascade.limits import MAX_SENTENCE_LENGTH, require_memory
+from cascade.models.arguments import MAX_SEED, number, whole
+from cascade.prediction import Floats, LanguageModel
+
+_BLOCK = 1 << 21  # probabilities, or words drawn, held at once
+
+# What a model remembers of each sentence so far, (sentences, ...), or None at the start.
+State = NDArray[Any] | None
+
+
+class Generative(LanguageModel):
+    @property
+    def _reach(self) -> int:
+        """How many of the last words `_advance` has to read again."""
+        return MAX_SENTENCE_LENGTH
+
+    def _advance(self, last: Ids | None, state: State, position: int) -> tuple[Floats, State]:
+        """The distributions (sentences, vocabulary) at `position`, and the state after `last`.
+
+        `last` holds each sentence's word before that position. At position 0 it is None, and
+        there is one sentence.
+        """
+        words = np.zeros((1, 0), np.int32) if state is None else state
+        if last is not None:
+            words = np.column_stack([words, last])[:, max(0, words.shape[1] + 1 - self._reach) :]
+        tokens = np.pad(words, [(0, 0), (0, 1)])  # any word will do: its row ignores it
+        count, length = tokens.shape
+        text = Encoded(tokens.ravel(), np.arange(count + 1) * length, np.zeros(tokens.size, bool))
+        ends, done = [], 0
+        for block in self._distributions(text):
+            ends.append(block[0, (length - 1 - done) % length :: length].copy())
+            done += block.shape[1]
+        return np.concatenate(ends), words
+
+    def generate(
+        self,
+        n: int = 10,
+        *,
+        seed: int = 0,
+        prefix: str | Sequence[str] = "",
+        temperature: float = 1.0,
+        max_length: int = 200,
+    ) -> Corpus:
+        """Draw `n` sentences, each from a fresh context. A larger `n` extends the sample.
+
+        Args:
+            prefix: Words that every sentence starts with.
+            temperature: Probabilities are raised to the power of one over this. At 0, the
+                likeliest word is taken.
+            max_length: A sentence is cut off after this many words beyond the prefix.
+        """
+        if self._seeds is not None:
+            raise CascadeError("a population cannot generate; take a member: population[0]")
+        whole("n", n, 0)
+        whole("seed", seed, 0, MAX_SEED)
+        whole("max_length", max_length, 1, MAX_SENTENCE_LENGTH)
+        if number("temperature", temperature) < 0:
+            raise CascadeError(f"temperature is {temperature}; expected 0 or more")
+        given = self._corpus([prefix.split() if isinstance(prefix, str) else prefix])
+        start = encode(given, self.vocabulary, None).tokens
+        shortest = len(start) + (max_length if self.boundary is None else 1)
+        require_memory(n * (16 + 8 * shortest), f"a sample of {n:,} sentences")
+
+        first = self._advance(None, None, 0)
+        for position in range(len(start)):
+            first = self._advance(start[position : position + 1], first[1], position + 1)
+        # A prefix keeps its spelling, even where the model read it as <unk>.
+        words = [*self.vocabulary, *given[0]]
+        spelt = np.arange(len(self.vocabulary), len(words), dtype=np.int32)
+        size = max(1, _BLOCK // max(len(self.vocabulary), len(start) + max_length))
+        ids, lengths, cut = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)], 0
+        for batch, done in enumerate(range(0, n, size)):
+            count = min(size, n - done)
+            drawn = np.full((count, len(start) + max_length), -1, np.int32)
+            drawn[:, : len(start)] = spelt
+            cut += self._continue(drawn, len(start), first, (seed, batch), temperature)
+            ids.append(drawn[drawn >= 0])
+            lengths.append((drawn >= 0).sum(axis=1))
+        if cut and self.boundary is not None:
+            message = f"{cut:,} of {n:,} sentences were cut off after {max_length:,} words"
+            warnings.warn(message, CascadeWarning, stacklevel=2)
+        return Corpus.from_ids(words, np.concatenate(ids), offsets_of(np.concatenate(lengths)))
+
+    def _continue(
+        self,
+        drawn: Ids,
+        start: int,
+        first: tuple[Floats, State],
+        key: tuple[int, int],
+        temperature: float,
+    ) -> int:
+        """Fill the rows of `drawn` from column `start`, and return how many did not end."""
+        end = -1 if self.boundary is None else self.vocabulary.index(self.boundary)
+        going = np.arange(len(drawn))
+        same = np.zeros_like(going)
+        probabilities, state = first[0][same], None if first[1] is None else first[1][same]
+        for position in range(start, drawn.shape[1]):
+            if position > start:
+                probabilities, state = self._advance(drawn[going, position - 1], state, position)
+            # NumPy keeps a generator's raw bits the same across releases, unlike its distributions.
+            bits = np.random.PCG64([position, *key[::-1]]).random_raw(len(drawn))[going]
+            chosen = _draw(probabilities, (bits >> np.uint64(11)) / 2.0**53, temperature)
+            ended = chosen == end
+            drawn[going, position] = np.where(ended & (self.boundary == BOUNDARY), -1, chosen)
+            going, state = going[~ended], None if state is None else state[~ended]
+            if not len(going):
+                break
+        return len(going)
+
+
+def _draw(probabilities: Floats, uniform: Floats, temperature: float) -> NDArray[np.intp]:
+    """One word for each row, by where `uniform` (rows,) falls in its cumulative distribution."""
+    if temperature == 0:
+        return np.asarray(probabilities.argmax(axis=1))
+    if temperature != 1:
+        relative = probabilities / probabilities.max(axis=1, keepdims=True)
+        probabilities = relative.astype(np.float64) ** (1 / temperature)
+    totals = np.cumsum(probabilities, axis=1, dtype=np.float64)
+    return np.asarray((totals > (uniform * totals[:, -1])[:, None]).argmax(axis=1))
