@@ -16,6 +16,7 @@ from cascade.data.corpus import normal_word
 from cascade.errors import CascadeError, CascadeWarning
 from cascade.models import fitting
 from cascade.models.arguments import whole
+from cascade.models.defaults import LARGE_VOCABULARY, for_text
 from cascade.models.design import Design, parse_layers
 from cascade.models.model import GATE_PART, PRIMARY_PART, Model
 from cascade.models.options import FitOptions, RunOptions, Training
@@ -23,7 +24,6 @@ from cascade.models.parts import Part, Stage
 from cascade.models.reading import Reader
 from cascade.models.steps import output_classes
 
-_FACTORED_FROM = 1000  # words
 _LONG_SENTENCE = 2000
 
 
@@ -123,7 +123,7 @@ class Predictor(Model, Reader):
                 and design.loss != "squared"
                 and parse_layers(design.hidden)
             )
-            classes = math.isqrt(size) if possible and size > _FACTORED_FROM else None
+            classes = math.isqrt(size) if possible and size > LARGE_VOCABULARY else None
         # Under Zipf's law these classes hold equal sums of the square roots of frequencies, which
         # makes the class of an average token small.
         classes = min(classes or 0, size)
@@ -131,7 +131,11 @@ class Predictor(Model, Reader):
         return design.architecture(size, size, ends)
 
     def fit(self, text: Text, **options: Unpack[FitOptions]) -> Self:
-        """Train for `epochs` more. The first fit fixes the vocabulary."""
+        """Train for `epochs` more. The first fit fixes the vocabulary.
+
+        With over 1,000 words, the defaults of `batch_size`, `learning_rate`, `dropout`,
+        `weight_decay` and `patience` follow from the sizes of the text and the network.
+        """
         training = Training.of(options)
         corpus = self._corpus(text)
         with self._lock:
@@ -154,6 +158,13 @@ class Predictor(Model, Reader):
                 if blank:  # a mistake must not fix the vocabulary
                     self._vocabulary = self._built = None
                 raise
+            training = for_text(
+                training,
+                options,
+                tokens=max(1, int(data.offsets[-1])),
+                words=len(self.vocabulary),
+                units=max((units for units, _ in parse_layers(self._design.hidden)), default=0),
+            )
             fitting.fit(self, training, data, valid)
             self._fitted(training)
         return self
