@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cascade
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, CascadeWarning
 
 if TYPE_CHECKING:
     from cascade.prediction import LanguageModel
@@ -17,6 +18,9 @@ _MAGIC = b"CASCADE\0"
 def open_model(name: str, part: str | None = None, encoding: str = "utf-8") -> Any:
     """A saved model of any kind or a grammar, or the named part of a model."""
     model = cascade.load(name) if _is_model_file(name, encoding) else open_grammar(name, encoding)
+    if getattr(model, "_is_interrupted", False):
+        message = f"{name} is from a run that has not finished; `cascade train --resume` goes on"
+        warnings.warn(message, CascadeWarning, stacklevel=1)
     if part is None:
         return model
     if not hasattr(model, "part"):

@@ -134,6 +134,8 @@ class Cascade(Predictor, Staged):
 
     def _fitted(self, training: Training) -> None:
         self._apply_gate(training.valid)
+        if self._gate == "fitted" and training.checkpoint is not None:
+            self.save(training.checkpoint)
 
     def _pack(self, archive: _core.Archive) -> dict[str, Any]:
         return {**super()._pack(archive), "gate": self._gate}

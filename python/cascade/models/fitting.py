@@ -1,9 +1,12 @@
 """Driving the core through a fit: planning it, reporting on it and resuming it."""
 
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 
 from cascade import _core
 from cascade.errors import CascadeError, CascadeWarning, DivergedError
+from cascade.models.checkpoints import Checkpoints, Pause
 from cascade.models.footprint import require_room_to_fit
 from cascade.models.history import tracked
 from cascade.models.model import Model
@@ -38,37 +41,51 @@ def fit(model: Model, training: Training, data: _core.Data, valid: _core.Data | 
 
 def resume(model: Model, training: Training, data: _core.Data, valid: _core.Data | None) -> None:
     """Run what is left of the planned fit."""
+    checkpoints = Checkpoints(model, training)
     with model._members() as members:
         model._threads = training.threads or 0
-        total = sum(members.steps_left)
-        if not total:
-            return
-        with progress_bar(total, training.progress) as show:
-            while waiting := _unfinished(members):
-                # The core returns only where Python has something to do.
-                first, last = min(now for now, _ in waiting), max(end for _, end in waiting)
-                until = min([epoch for epoch in model._keep if epoch > first] + [last])
-                if training.callback is not None:
-                    until = first + 1
-                done = total - sum(members.steps_left)
-                model._training = True
-                try:
-                    _core.train(
-                        members,
-                        data,
-                        valid,
-                        until,
-                        model._threads,
-                        lambda steps, loss: show(done + steps, loss),  # noqa: B023 (called at once)
-                    )
-                finally:
-                    model._training = False
-                    behind = any(now < until for now, _ in _unfinished(members))
-                    if reached := max(members.epochs) >= until and not behind:
-                        _keep(model, members, until)
-                if reached and training.callback is not None:
-                    model._tracked += tracked(until, training.callback(model), members)
-        _report(model, members)
+        if total := sum(members.steps_left):
+            with progress_bar(total, training.progress) as show:
+                _run(model, members, training, (data, valid), checkpoints, show)
+            _report(model, members)
+        checkpoints.save()
+
+
+def _run(
+    model: Model,
+    members: _core.Members,
+    training: Training,
+    data: tuple[_core.Data, _core.Data | None],
+    checkpoints: Checkpoints,
+    show: Callable[[int, float], None],
+) -> None:
+    total, done = sum(members.steps_left), 0
+
+    def report(steps: int, loss: float) -> None:
+        show(done + steps, loss)
+        if steps and checkpoints.due:  # a pause before any step could repeat for ever
+            raise Pause
+
+    while waiting := _unfinished(members):
+        # The core returns only where Python has something to do.
+        first, last = min(now for now, _ in waiting), max(end for _, end in waiting)
+        until = min([epoch for epoch in model._keep if epoch > first] + [last])
+        if training.callback is not None:
+            until = first + 1
+        done = total - sum(members.steps_left)
+        model._training = True
+        try:
+            with suppress(Pause):
+                _core.train(members, *data, until, model._threads, report)
+        finally:
+            model._training = False
+            waiting = _unfinished(members)
+            if reached := max(members.epochs) >= until and all(now >= until for now, _ in waiting):
+                _keep(model, members, until)
+        if reached and training.callback is not None:
+            model._tracked += tracked(until, training.callback(model), members)
+        if waiting and checkpoints.due:
+            checkpoints.save()
 
 
 def _unfinished(members: _core.Members) -> list[tuple[int, int]]:

@@ -54,6 +54,7 @@ class Model(Stored):
         self._tracked: list[Tracked] = []
         self._lock = threading.RLock()
         self._training = False
+        self._flags: dict[str, Any] = {}  # of the `cascade train` that began it
         self._threads = 0  # for prediction: as in the last fit
 
     @abstractmethod
@@ -122,6 +123,10 @@ class Model(Stored):
     def _has_begun(self) -> bool:
         """Whether any fit has been planned."""
         return self._built is not None and max(self._built.last_epochs) > 0
+
+    @property
+    def _is_interrupted(self) -> bool:
+        return self._built is not None and any(self._built.steps_left)
 
     def _own(self, values: Any) -> Any:
         """Drop the axis of members, unless this is a population."""
@@ -253,6 +258,7 @@ class Model(Stored):
             "population": self._is_population,
             "scheduled": self._scheduled,
             "keep": self._keep,
+            "flags": self._flags,
             "kept": list(self._kept),
             "tracked": self._tracked,
         }
@@ -270,6 +276,7 @@ class Model(Stored):
         self._kernels = metadata["kernels"]
         self._start(metadata["seeds"], population=metadata["population"])
         self._scheduled, self._keep = metadata["scheduled"], metadata["keep"]
+        self._flags = dict(metadata.get("flags", {}))
         self._tracked = [tuple(row) for row in metadata["tracked"]]
         if stored := archive.take_members():
             self._built = stored[0]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
 from cascade import _core
+from cascade.data.files import FilePath, check_writable
 from cascade.errors import CascadeError
 from cascade.models.arguments import MAX_SEED, number, one_of, only_known, whole, whole_or_off
 
@@ -46,6 +48,8 @@ class RunOptions(TypedDict, total=False):
     callback: Callable[[Any], object] | None
     progress: bool | None
     threads: int | None
+    checkpoint: FilePath | None
+    checkpoint_every: float | None
 
 
 class FitOptions(RunOptions, total=False):
@@ -103,6 +107,8 @@ class Training:
     callback: Callable[[Any], object] | None = None
     progress: bool | None = None
     threads: int | None = None
+    checkpoint: FilePath | None = None
+    checkpoint_every: float | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any], known: Collection[str] | None = None) -> Training:
@@ -112,6 +118,14 @@ class Training:
         whole_or_off("threads", training.threads, MAX_THREADS)
         if training.callback is not None and not callable(training.callback):
             raise CascadeError(f"callback is {training.callback!r:.60}; expected a function")
+        if not isinstance(training.checkpoint, str | os.PathLike | None):
+            raise CascadeError(f"checkpoint is {training.checkpoint!r:.60}; expected a file name")
+        if training.checkpoint is not None:
+            check_writable(training.checkpoint)
+        if training.checkpoint_every is not None:
+            number("checkpoint_every", training.checkpoint_every, positive=True)
+            if training.checkpoint is None:
+                raise CascadeError("checkpoint_every needs a file: pass checkpoint=")
         if not isinstance(training.keep, Iterable):
             raise CascadeError(f"keep is {training.keep!r:.60}; expected a list of epochs")
         for name in ("valid_marks", "valid_classes", "valid_every", "patience", "select"):
