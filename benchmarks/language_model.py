@@ -1,0 +1,205 @@
+"""Language models of a real corpus: perplexity against time, with PyTorch's nn.RNN beside them.
+
+    OMP_NUM_THREADS=1 python benchmarks/language_model.py TRAIN VALID TEST [--runs quick pytorch]
+
+quick, default, large   One network each. The settings were chosen on the Penn Treebank's
+                        validation file.
+pytorch                 nn.RNN with the settings of `quick`.
+gate                    A cascade's parts and gates, on a tenth of TRAIN and on all of it.
+scaling                 Time and peak memory of one epoch on TRAIN, and on ten copies of it.
+
+Times are the process's CPU seconds, or with --threads above 1 seconds on the clock. They include
+building the vocabulary and validating after each epoch, but not reading the files or scoring TEST.
+A row's perplexities are those of the best epoch so far by VALID. TEST chooses nothing.
+"""
+
+import argparse
+import math
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+import cascade
+from cascade import _core
+
+UNITS = 100
+QUICK = {
+    "epochs": 3,
+    "batch_size": 128,
+    "learning_rate": 0.01,
+    "dropout": 0.05,
+    "weight_decay": 0.15,
+}
+NETWORKS = {
+    "quick": (f"{UNITS}R", QUICK),
+    "default": (f"{UNITS}R", {}),
+    "large": ("256R", {}),
+}
+
+
+class Stopwatch:
+    def __init__(self, threads):
+        self._now = time.process_time if threads == 1 else time.perf_counter
+        self._start = self._now()
+
+    @contextmanager
+    def stopped(self):
+        """Gives the seconds so far, and does not count those spent inside."""
+        seconds = self._now() - self._start
+        yield seconds
+        self._start = self._now() - seconds
+
+
+def show(run, epoch, seconds, valid, test):
+    print(f"{run:8} epoch {epoch:2} {seconds:7.1f} s   valid {valid:6.1f}   test {test:6.1f}")
+
+
+def network(run, train, valid, test, threads):
+    hidden, options = NETWORKS[run]
+    watch = Stopwatch(threads)
+
+    def report(model):
+        with watch.stopped() as seconds:
+            show(run, model.epochs, seconds, model.perplexity(valid), model.perplexity(test))
+
+    cascade.Predictor(hidden).fit(train, valid=valid, threads=threads, callback=report, **options)
+
+
+def pytorch(train, valid, test, threads):
+    """The same sentences in a batch, optimiser and schedule.
+
+    nn.RNN needs an embedding before it, and the adaptive softmax is PyTorch's own answer to a
+    large vocabulary, so the two models are alike but not the same.
+    """
+    import torch
+    from torch import nn
+    from torch.nn.utils.rnn import pack_sequence
+
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(0)
+    watch = Stopwatch(threads)
+    ids = {word: i for i, word in enumerate(cascade.Vocabulary.of(train))}
+    size, unknown = len(ids), ids.get("<unk>")
+
+    def steps(sentence):
+        """A row a step: the input and the target."""
+        return torch.tensor([ids.get(w, unknown) for w in ["</s>", *sentence, "</s>"]]).unfold(
+            0, 2, 1
+        )
+
+    train, valid, test = ([steps(sentence) for sentence in text] for text in (train, valid, test))
+    embed, rnn, drop = nn.Embedding(size, UNITS), nn.RNN(UNITS, UNITS), nn.Dropout(QUICK["dropout"])
+    nn.init.uniform_(embed.weight, -0.1, 0.1)
+    cutoffs = [size // 50, size // 5]
+    softmax = nn.AdaptiveLogSoftmaxWithLoss(UNITS, size, cutoffs, div_value=1, head_bias=True)
+    weights = [*embed.parameters(), *rnn.parameters(), *softmax.parameters()]
+    rate, batch_size = QUICK["learning_rate"], QUICK["batch_size"]
+    adam = torch.optim.AdamW(weights, rate, weight_decay=QUICK["weight_decay"], fused=True)
+    updates = QUICK["epochs"] * math.ceil(len(train) / batch_size)
+    schedule = torch.optim.lr_scheduler.LambdaLR(adam, lambda n: min(1, 2 * (1 - n / updates)))
+
+    def loss(sentences):
+        packed = pack_sequence(sentences, enforce_sorted=False)
+        hidden, _ = rnn(packed._replace(data=drop(embed(packed.data[:, 0]))))
+        return -softmax(drop(hidden.data), packed.data[:, 1]).output.sum()
+
+    @torch.no_grad()
+    def perplexity(text):
+        drop.eval()
+        total = sum(loss(text[i : i + 256]).item() for i in range(0, len(text), 256))
+        return math.exp(total / sum(map(len, text)))
+
+    best = (math.inf, math.inf)
+    for epoch in range(1, QUICK["epochs"] + 1):
+        drop.train()
+        for batch in torch.randperm(len(train)).split(batch_size):
+            adam.zero_grad()
+            loss([train[i] for i in batch.tolist()]).backward()
+            nn.utils.clip_grad_norm_(weights, 5.0, foreach=True)
+            adam.step()
+            schedule.step()
+        validated = perplexity(valid)
+        with watch.stopped() as seconds:
+            if validated < best[0]:
+                best = (validated, perplexity(test))
+            show("pytorch", epoch, seconds, *best)
+
+
+def gate(train, valid, test, threads, seed):
+    vocabulary = cascade.Vocabulary.of(train)  # the same for both, so that they can be compared
+    for percent in (10, 100):
+        text = train[: len(train) * percent // 100]
+        model = cascade.Cascade("32/32R", clusters=[8, 32], vocabulary=vocabulary, seed=seed)
+        model.fit(text, valid=valid, threads=threads)
+        scores = {"unigram": cascade.NGram(1, vocabulary=vocabulary).fit(text).perplexity(test)}
+        scores |= {part: model.part(part).perplexity(test) for part in ["primary", *model.stages]}
+        scores["uniform gate"] = model.perplexity(test)
+        model.set_gate("fitted", valid)
+        scores["fitted gate"] = model.perplexity(test)
+        print(f"gate {percent:3}%, test:", ", ".join(f"{k} {v:.1f}" for k, v in scores.items()))
+        print("  fitted shares:", ", ".join(f"{k} {v:.3f}" for k, v in model.gate.items()))
+
+
+def one_epoch(path, threads):
+    """Tokens, seconds and peak bytes, reading included. Run it in a fresh process."""
+    watch = Stopwatch(threads)
+    corpus = cascade.Corpus.load(path)
+    cascade.Predictor(f"{UNITS}R").fit(corpus, threads=threads, **QUICK | {"epochs": 1})
+    with watch.stopped() as seconds:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return len(corpus.ids) + len(corpus), seconds, peak * (sys.platform == "darwin" or 1024)
+
+
+def scaling(train, threads):
+    rows, context = [], multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "copies.txt")
+        train.save(path)
+        text = path.read_bytes()
+        for copies in (1, 10):
+            with path.open("wb") as file:
+                file.writelines([text] * copies)
+            with ProcessPoolExecutor(1, context) as pool:
+                rows.append(pool.submit(one_epoch, path, threads).result())
+            tokens, seconds, peak = rows[-1]
+            print(f"scaling {tokens:10,} tokens {seconds:6.1f} s, peak {peak / 1e6:.0f} MB")
+    tokens, _, peak = np.subtract(rows[1], rows[0])
+    print(
+        f"  {rows[1][1] / rows[0][1]:.1f} times as long; {peak / tokens:.1f} bytes a further token"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("files", nargs=3, metavar="FILE", help="TRAIN, VALID and TEST")
+    runs = [*NETWORKS, "pytorch", "gate", "scaling"]
+    parser.add_argument("--runs", nargs="+", choices=runs, default=["quick", "default", "pytorch"])
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0, help="of the gate's cascade")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    texts, threads = [cascade.Corpus.load(path) for path in arguments.files], arguments.threads
+    print(f"{cascade.info()['isa']}, FMA peak {_core.measure_peak() / 1e9:.0f} GFLOP/s")
+    for run in arguments.runs:
+        if run in NETWORKS:
+            network(run, *texts, threads)
+        elif run == "pytorch":
+            pytorch(*texts, threads)
+        elif run == "gate":
+            gate(*texts, threads, arguments.seed)
+        else:
+            scaling(texts[0], threads)
+
+
+if __name__ == "__main__":
+    main()
