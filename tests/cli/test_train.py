@@ -164,6 +164,7 @@ def test_a_character_model_scores_characters(out):
         ("train stories.txt -o m --learning-rate 1e30", "diverged in epoch 1"),
         ("train stories.txt -o m --resume", "no m to resume"),
         ("train stories-valid.txt -o m --valid odd.txt", "odd.txt, line 2: the word 'zebra'"),
+        ("train stories-valid.txt -o m --valid odd.txt", "use --min-count 2"),
         ("train empty.txt -o m", "empty.txt has no words"),
         ("train missing.txt -o m", "missing.txt"),
         ("train minimal-pairs.jsonl -o m", "holds minimal pairs"),

@@ -68,3 +68,8 @@ def test_a_large_vocabulary_is_factored_and_still_sums_to_one(texts):
         assert sum(following.values()) == pytest.approx(1, abs=1e-5)
         bits = part.surprisal("w1 w2 w3").surprisal[2]
         assert 2**-bits == pytest.approx(following["w3"], rel=1e-4)
+
+
+def test_lane_kernels_that_were_asked_for_are_not_lost_to_dropout(texts):
+    model = cascade.Predictor("4R", softmax_classes=None, kernels="lanes")
+    assert model.fit(texts[0], epochs=1).kernels == "lanes"

@@ -15,6 +15,10 @@ from cascade.data.vocabulary import Vocabulary, lacks_boundary, require_words
 from cascade.errors import CascadeError
 
 
+class UnknownWordError(CascadeError):
+    """A word is not in a vocabulary that has no `<unk>`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Encoded:
     """One step a word, boundaries included.
@@ -79,4 +83,4 @@ def _unknown_word(corpus: Corpus, vocabulary: Vocabulary) -> CascadeError:
     message += ", which has no <unk>"
     if close := get_close_matches(word[:80].lower(), vocabulary[:20_000], n=1, cutoff=0.75):
         message += f"; did you mean {close[0]!r}?"
-    return CascadeError(message)
+    return UnknownWordError(message)

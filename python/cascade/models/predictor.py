@@ -13,6 +13,7 @@ import numpy as np
 from cascade import _core
 from cascade.data import BOUNDARY, Corpus, Encoded, Text, Tokenizer, Vocabulary
 from cascade.data.corpus import normal_word
+from cascade.data.encoding import UnknownWordError
 from cascade.errors import CascadeError, CascadeWarning
 from cascade.models import fitting
 from cascade.models.arguments import whole
@@ -160,7 +161,7 @@ class Predictor(Model, Reader):
                 raise
             training = for_text(
                 training,
-                options,
+                [*options, "dropout"] if self._kernels == "lanes" else options,  # lanes have none
                 tokens=max(1, int(data.offsets[-1])),
                 words=len(self.vocabulary),
                 units=max((units for units, _ in parse_layers(self._design.hidden)), default=0),
@@ -203,7 +204,11 @@ class Predictor(Model, Reader):
     def _valid_data(self, training: Training) -> _core.Data | None:
         if training.valid is None:
             return None
-        text = self._encode(training.valid)
+        try:
+            text = self._encode(training.valid)
+        except UnknownWordError as error:
+            hint = "To train <unk> on the rarest words, use --min-count 2 (min_count=2 in Python)"
+            raise CascadeError(f"{error}{'' if str(error)[-1] == '?' else '.'} {hint}") from None
         extras = {}
         if training.valid_marks is not None:
             extras["scored"] = _marks(training.valid_marks, text)
