@@ -83,9 +83,11 @@ void softmax_cross_entropy(const Scoring& given) {
     Vec most[kRows];
     float mass[kRows * Set::kLanes];
     float sums[kRows * Set::kLanes];
+    bool scored = false;
     for (Index r = 0; r < rows; ++r) {
       const float* net = values + r * s.shape.stride;
       const int id = s.ids[first + r];
+      scored |= id >= 0;
       most[r] = row_maximum<Set>(net, s.shape);
       Vec loss = zero();
       Vec total = zero();
@@ -129,6 +131,7 @@ void softmax_cross_entropy(const Scoring& given) {
       const Index j = id * Set::kLanes / kWidth;
       store(delta + j * kWidth, load(delta + j * kWidth) - target_of<Set>(s, first + r, j));
     }
+    if (!scored) continue;  // a single step has no target, and should not wait for a logarithm
     for (Index i = rows * Set::kLanes; i % kWidth != 0; ++i) {
       sums[i] = 1.0F;
       mass[i] = 0.0F;

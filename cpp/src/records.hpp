@@ -96,7 +96,7 @@ class RecordReader {
   // Appends a matrix to `values`, and returns its number of rows.
   template <class List>
   std::uint64_t append(std::string_view name, List& values, std::uint64_t columns) {
-    using T = List::value_type;
+    using T = typename List::value_type;
     const std::string_view found = take(get<std::uint8_t>());
     require(found == name && get<char>() == type_letter<T>(), "expected the record '", name,
             "' next");

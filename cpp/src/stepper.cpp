@@ -5,6 +5,18 @@
 #include "data.hpp"
 
 namespace cascade::core {
+namespace {
+
+// A vector load waits for single floats that were just stored, so dense rows are copied whole.
+void copy_units(float* to, Index to_step, const float* from, Index from_step, Index count) {
+  if (to_step == from_step) {
+    std::copy_n(from, count, to);
+    return;
+  }
+  for (Index i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+}
+
+}  // namespace
 
 Stepper::Stepper(std::shared_ptr<const Source> source, int part)
     : source_(std::move(source)),
@@ -74,25 +86,26 @@ Status Stepper::step(const Pattern& input) noexcept {
 }
 
 void Stepper::run(const Pattern& input) {
+  const Index lanes = engine_.lanes();
   block_.clear();
   block_.set_ids_per_step(input.is_dense() ? 0 : std::ssize(input.ids()));
   block_.begin_tick(1, false);
   block_.add({.ids = input.ids().data(), .values = input.values().data()});
   for (const Kept& c : contexts_) {
     c.tape->supply_context(1);
-    engine_.put(c.tape->context(c.layer, 0), 0, &values_[c.at], c.units);
+    copy_units(c.tape->context(c.layer, 0), lanes, &values_[c.at], 1, c.units);
   }
 
   forecaster_.run(block_, true);
 
   const auto copy_out = [&](const Kept& kept) {
-    engine_.get(&values_[kept.at], kept.tape->hidden(kept.layer), 0, kept.units);
+    copy_units(&values_[kept.at], 1, kept.tape->hidden(kept.layer), lanes, kept.units);
   };
   for (const Kept& c : contexts_) {
     if (c.stage == kPrimary || source_->has_started(c.stage)) copy_out(c);
   }
   std::ranges::for_each(shown_, copy_out);
-  engine_.get(values_.data(), forecaster_.outputs(), 0, source_->architecture().outputs);
+  copy_units(values_.data(), 1, forecaster_.outputs(), lanes, source_->architecture().outputs);
   Index at = 0;
   for (const PartTape& each : forecaster_.parts()) {
     if (!each.stage) continue;
