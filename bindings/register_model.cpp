@@ -179,7 +179,7 @@ void register_changes(py::class_<Members>& members) {
              require(classes.size() == current.classes.size(), "expected ", current.classes.size(),
                      " classes");
              check(changed, 0);
-             current = changed;
+             current = std::move(changed);
            })
       .def("set_gate",
            [](Members& self, std::size_t member, const std::vector<double>& weights) {

@@ -151,7 +151,7 @@ cascade_status cascade_state_step(cascade_state* state, const int* ids, const fl
 
 cascade_status cascade_state_step_word(cascade_state* state, const char* word) {
   if (state == nullptr || word == nullptr) return found_null();
-  const Status status = state->step(word);
+  const Status status = state->step_word(word);
   int id = -1;
   return status == Status::unknown_word ? looked_up(std::nullopt, word, &id) : reported(status);
 }

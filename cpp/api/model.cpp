@@ -60,7 +60,7 @@ State::~State() = default;
 
 Status State::step(const Pattern& input) noexcept { return stepper_->step(input); }
 
-Status State::step(std::string_view word) noexcept {
+Status State::step_word(std::string_view word) noexcept {
   const std::optional<int> id = stepper_->source().input_words().find(word);
   return id ? stepper_->step(*id) : Status::unknown_word;
 }

@@ -141,7 +141,7 @@ void write_gate_shares(const Model&, std::span<double> shares);
 // What prediction uses: the snapshot if there is one, otherwise the last value.
 inline const std::vector<float>& chosen(const std::vector<float>& snapshot,
                                         const std::vector<float>& last) {
-  return snapshot.empty() ? last : snapshot;
+  return snapshot.empty() ? last : snapshot;  // NOLINT(*-return-const-ref-*): members of a model
 }
 
 bool all_finite(const std::vector<float>&);

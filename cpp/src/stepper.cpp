@@ -47,11 +47,12 @@ Stepper::Stepper(std::shared_ptr<const Source> source, int part)
   }
   values_.resize(size);
 
-  // After one step, every work buffer has its full size.
+  // After a first step and one that goes on from it, every work buffer has its full size.
   block_.reserve(1);
   block_.set_ids_per_step(0);
   block_.reserve(1);
-  run(source_->takes(false) ? Pattern() : std::vector<float>(source_->architecture().inputs));
+  const std::vector<float> zeros(source_->architecture().inputs);
+  for (int step = 0; step < 2; ++step) run(source_->takes(false) ? Pattern() : zeros);
   reset();
 }
 

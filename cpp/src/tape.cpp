@@ -201,7 +201,9 @@ void Tape::run_outputs(const Targets& targets, bool keep, Gradient* gradient) {
   constexpr Index kPieceFloats = Index{3} << 20U;
   const bool whole = keep || rows() * w.to.stride <= kPieceFloats;
   const Index piece = whole ? rows() : std::max<Index>(24, kPieceFloats / w.to.stride / 24 * 24);
-  float* values = room(outputs_, piece * w.to.stride);
+  const Index most = whole ? piece : piece + 24;  // a shorter block may be whole, and that long
+  float* values = room(outputs_, most * w.to.stride);
+  if (words_) words_->reserve(most);
   float* delta = gradient == nullptr ? nullptr : values;
   if (gradient != nullptr && keep) delta = room(output_delta_, piece * w.to.stride);
 
@@ -210,7 +212,7 @@ void Tape::run_outputs(const Targets& targets, bool keep, Gradient* gradient) {
     const Index row = first_ + done;
     Inputs senders = senders_of(top, row);
     if (recording_.dropout > 0) {
-      drop(room(dropped_, count * w.from.stride), senders.rows, top - 1, row, count, kOutputMask);
+      drop(room(dropped_, most * w.from.stride), senders.rows, top - 1, row, count, kOutputMask);
       senders.rows = dropped_.data();
     }
     drive(values, top, senders, count);

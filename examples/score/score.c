@@ -18,7 +18,7 @@ static cascade_status score(const cascade_model* model, cascade_state* state, ch
     cascade_status status = cascade_model_output_id(model, word, &id);
     if (status == CASCADE_OK) status = cascade_state_step(state, &previous, NULL, 1);
     if (status != CASCADE_OK) return status;
-    printf("%s\t%.6f\n", word, -log2(cascade_state_prediction(state, NULL)[id]));
+    printf("%s\t%.6f\n", word, -log2f(cascade_state_prediction(state, NULL)[id]));
     previous = id;
   }
   return CASCADE_OK;

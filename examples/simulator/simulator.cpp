@@ -41,7 +41,7 @@ class Building {
 
  private:
   std::size_t steps_ = 0;
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): runs must repeat
   std::uniform_real_distribution<float> jitter_{-0.05F, 0.05F};
 };
 

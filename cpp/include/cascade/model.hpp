@@ -66,7 +66,7 @@ class CASCADE_PUBLIC State {
 
   // These allocate nothing and take no lock.
   Status step(const Pattern& input) noexcept;
-  Status step(std::string_view word) noexcept;
+  Status step_word(std::string_view word) noexcept;
   void reset() noexcept;
 
   // The views below follow the state from step to step. Before the first, they hold zeros, and

@@ -1,0 +1,25 @@
+# Lists what a kernel object offers the linker. If a weak symbol could also come from an object
+# built for another CPU, the linker would keep either copy for both; and a global's constructor
+# would run on every CPU.
+execute_process(COMMAND ${NM} --defined-only --portability ${OBJECT}
+  OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+string(REPLACE "\n" ";" lines "${listing}")
+foreach(line IN LISTS lines)
+  # Below -O2, which is only for sanitizers, Eigen's empty placeholders keep their constructors.
+  if(line MATCHES "^_GLOBAL__sub_I" AND LEVEL STREQUAL "-O2")
+    message(SEND_ERROR "A global is initialised at run time: ${line}")
+  endif()
+  if(NOT line MATCHES "^([^ ]+) [A-Zuvw] ")
+    continue()
+  endif()
+  set(symbol ${CMAKE_MATCH_1})
+  message(STATUS ${symbol})
+  if(symbol MATCHES "^_ZN7cascade7kernels[0-9]+${ISA}7kTablesE$")
+    set(found_table TRUE)
+  elseif(NOT symbol MATCHES "cascade_eigen_${ISA}|^__odr_asan|^DW\\.ref\\.|^__clang_call_terminate$")
+    message(SEND_ERROR "Other objects may define this too: ${line}")
+  endif()
+endforeach()
+if(NOT found_table)
+  message(SEND_ERROR "The table of kernels is missing from ${OBJECT}")
+endif()

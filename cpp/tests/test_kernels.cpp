@@ -1,0 +1,332 @@
+// Every instruction set and both kernel sets, against plain loops in double precision.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "predict.hpp"
+#include "segmenter.hpp"
+#include "support.hpp"
+
+namespace cascade::tests {
+namespace {
+
+using Doubles = std::vector<double>;
+
+constexpr double kEpsilon = std::numeric_limits<float>::epsilon();
+
+// Reads the weights in the order of core::tensors_of.
+class SlowNetwork {
+ public:
+  SlowNetwork(const core::Architecture& a, const Doubles& weights)
+      : a_(a), weights_(weights), contexts_(a.hidden.size()) {
+    for (std::size_t l = 0; l < a.hidden.size(); ++l) {
+      contexts_[l].assign(a.hidden[l].units, a.initial_context);
+    }
+  }
+
+  Doubles step(Doubles x) {
+    at_ = 0;
+    for (std::size_t l = 0; l < a_.hidden.size(); ++l) {
+      Doubles net(a_.hidden[l].units);
+      add(net, x);
+      if (a_.hidden[l].kind == kRecurrent) add(net, contexts_[l]);
+      add(net, {1.0});
+      for (double& unit : net) unit = activated(unit);
+      x = contexts_[l] = net;
+    }
+    Doubles y(a_.class_ends.empty() ? a_.outputs : a_.class_ends.size());
+    add(y, x);
+    add(y, {1.0});
+    if (a_.output == core::Output::softmax) softmax(y, 1);
+    for (double& unit : y) unit = a_.output == core::Output::logistic ? logistic(unit) : unit;
+    if (a_.class_ends.empty()) return y;
+
+    Doubles words(a_.outputs);
+    for (double& word : words) {
+      for (const double sender : x) word += weights_[at_++] * sender;
+    }
+    add(words, {1.0});
+    for (int c = 0, first = 0; c < std::ssize(y); first = a_.class_ends[c++]) {
+      softmax(std::span(words).subspan(first, a_.class_ends[c] - first), y[c]);
+    }
+    return words;
+  }
+
+  [[nodiscard]] double cost(const Doubles& y, int target) const {
+    double sum = 0;
+    for (int i = 0; i < a_.outputs; ++i) {
+      const double wanted = i == target ? 1 : 0;
+      if (a_.loss == core::Loss::squared) {
+        sum += (y[i] - wanted) * (y[i] - wanted) / 2;
+      } else if (i == target || a_.output == core::Output::logistic) {
+        sum -= std::log(i == target ? y[i] : 1 - y[i]);
+      }
+    }
+    return sum;
+  }
+
+ private:
+  static double logistic(double net) { return 1 / (1 + std::exp(-net)); }
+
+  static void softmax(std::span<double> units, double total) {
+    for (double& unit : units) unit = std::exp(unit);
+    const double sum = std::accumulate(units.begin(), units.end(), 0.0);
+    for (double& unit : units) unit *= total / sum;
+  }
+
+  [[nodiscard]] double activated(double net) const {
+    if (a_.activation == core::Activation::logistic) return logistic(net);
+    return a_.activation == core::Activation::tanh ? std::tanh(net) : std::max(net, 0.0);
+  }
+
+  void add(Doubles& net, const Doubles& senders) {
+    for (const double sender : senders) {
+      for (double& unit : net) unit += weights_[at_++] * sender;
+    }
+  }
+
+  const core::Architecture& a_;
+  const Doubles& weights_;
+  std::vector<Doubles> contexts_;
+  std::size_t at_ = 0;
+};
+
+// Returns the summed cost, and appends each step's outputs.
+double slow_run(const core::Architecture& a, const Doubles& weights, const core::Data& data,
+                Doubles& outputs) {
+  double cost = 0;
+  for (Index s = 0; s < data.sequences(); ++s) {
+    SlowNetwork network(a, weights);
+    for (Index t = data.offsets[s]; t < data.offsets[s + 1]; ++t) {
+      Doubles x(a.inputs);
+      if (data.input_rows.empty()) {
+        x[data.input_ids[t]] = 1;
+      } else {
+        std::copy_n(&data.input_rows[t * a.inputs], a.inputs, x.begin());
+      }
+      const Doubles y = network.step(x);
+      cost += network.cost(y, data.target_ids[t]);
+      outputs.insert(outputs.end(), y.begin(), y.end());
+    }
+  }
+  return cost;
+}
+
+template <class Found>
+double largest_gap(const Found& found, const Doubles& expected) {
+  double most = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const double gap = std::abs(found[i] - expected[i]);
+    most = std::isnan(gap) ? std::numeric_limits<double>::infinity() : std::max(most, gap);
+  }
+  return most;
+}
+
+void compare_with_slow_network(const core::Architecture& a, int sequences, bool dense_inputs) {
+  const Counting counting(sequences, a.inputs);
+  core::Data data = counting.data();
+  const std::vector<float> rows = noise(data.steps() * a.inputs, 2);
+  if (dense_inputs) {
+    data.input_ids = {};
+    data.input_rows = rows;
+  }
+  core::Model model = core::make_model(a, {}, 5, core::KernelSet::dense);
+  const Doubles weights(model.primary.weights.begin(), model.primary.weights.end());
+  Doubles outputs;
+  const double cost = slow_run(a, weights, data, outputs);
+
+  // The slope along one random direction within each tensor, by central differences.
+  constexpr double kNudge = 1e-7;
+  const std::vector<float> direction = noise(std::ssize(weights), 3);
+  Doubles slopes;
+  Index first = 0;
+  for (const core::Tensor& tensor : core::tensors_of(a)) {
+    Doubles up = weights;
+    Doubles down = weights;
+    Doubles unused;
+    for (const Index end = first + tensor.size(); first < end; ++first) {
+      up[first] += kNudge * direction[first];
+      down[first] -= kNudge * direction[first];
+    }
+    slopes.push_back((slow_run(a, up, data, unused) - slow_run(a, down, data, unused)) / 2 /
+                     kNudge);
+  }
+
+  on_each_isa([&] {
+    for (const auto kernels : {core::KernelSet::dense, core::KernelSet::lanes}) {
+      CAPTURE(kernels);
+      model.kernels = kernels;
+      std::vector<float> found(outputs.size());
+      core::Request request;
+      request.outputs = found.data();
+      core::predict({&model, 1}, data, request, 1, {});
+      CHECK(largest_gap(found, outputs) < 30 * kEpsilon);
+
+      // A window longer than any sequence must give the whole gradient too.
+      for (const int window : {0, 12}) {
+        std::vector<float> gradient;
+        CHECK(std::abs(core::gradient_of(model, data, window, gradient) - cost) <
+              30 * kEpsilon * cost);
+        Doubles along;
+        Index at = 0;
+        for (const core::Tensor& tensor : core::tensors_of(a)) {
+          along.push_back(std::inner_product(gradient.begin() + at,
+                                             gradient.begin() + at + tensor.size(),
+                                             direction.begin() + at, 0.0));
+          at += tensor.size();
+        }
+        CHECK(largest_gap(along, slopes) < 100 * kEpsilon * cost);
+      }
+    }
+  });
+}
+
+TEST_CASE("outputs, costs and gradients are those of a slow network") {
+  using core::Activation, core::Loss, core::Output;
+  const std::vector<std::vector<core::Layer>> stacks = {
+      {}, {{2, kRecurrent}}, {{3}, {17, kRecurrent}}, {{9, kRecurrent}, {4}, {5, kRecurrent}}};
+  int variant = 0;
+  for (const auto& hidden : stacks) {
+    for (const auto& kind :
+         {std::pair{Output::softmax, Loss::cross_entropy},
+          std::pair{Output::softmax, Loss::squared},
+          std::pair{Output::logistic, Loss::cross_entropy},
+          std::pair{Output::logistic, Loss::squared}, std::pair{Output::linear, Loss::squared}}) {
+      CAPTURE(variant);
+      core::Architecture a = layers(7, hidden, 19);
+      std::tie(a.output, a.loss) = kind;
+      a.activation = static_cast<Activation>(variant % 3);
+      a.initial_context = 0.25F;
+      compare_with_slow_network(a, variant % 4 == 0 ? 1 : 4, variant % 2 == 1);
+      ++variant;
+    }
+  }
+}
+
+TEST_CASE("a class-factored softmax is that of a slow network") {
+  core::Architecture a = layers(23, {{10, kRecurrent}}, 23);
+  a.class_ends = {1, 4, 23};
+  compare_with_slow_network(a, 5, false);
+}
+
+TEST_CASE("products of every shape are within rounding of the exact sums") {
+  struct Size {
+    Index rows, depth, columns;
+  };
+  std::vector<Size> sizes = {{1, 9, 210}, {17, 200, 170}};  // a lone row, and the blocked path
+  for (Index rows = 1; rows <= 13; ++rows) sizes.push_back({rows, 14 - rows, 1 + rows * 37 % 70});
+  on_each_isa([&] {
+    for (const bool in_lanes : {false, true}) {
+      const core::Engine engine(in_lanes);
+      const Index lanes = engine.lanes();
+      for (const Size& size : sizes) {
+        const core::Shape from = engine.shape(size.depth);
+        const core::Shape to = engine.shape(size.columns);
+        const std::vector<float> a = noise(size.rows * from.stride, 1);
+        const std::vector<float> b = noise(size.depth * to.stride, 2);
+        const std::vector<float> bias = noise(to.stride, 3);
+        std::vector<float> c(size.rows * to.stride);
+        engine.product({a.data(),
+                        from.stride,
+                        lanes,
+                        {b.data(), to.stride, engine.width()},
+                        c.data(),
+                        to.stride,
+                        bias.data(),
+                        0,
+                        size.rows,
+                        to.vectors,
+                        size.depth});
+        int wrong = 0;
+        for (Index r = 0; r < size.rows; ++r) {
+          // In lanes, an odd stride still visits every lane.
+          for (Index j = r % 2; j < size.columns * lanes; j += in_lanes ? lanes - 1 : 1) {
+            double sum = bias[j];
+            double magnitude = std::abs(sum);
+            for (Index k = 0; k < size.depth; ++k) {
+              const double term =
+                  double{a[r * from.stride + k * lanes + j % lanes]} * b[k * to.stride + j];
+              sum += term;
+              magnitude += std::abs(term);
+            }
+            const double bound = static_cast<double>(size.depth + 1) * kEpsilon * magnitude;
+            wrong += std::abs(c[r * to.stride + j] - sum) <= bound ? 0 : 1;
+          }
+        }
+        CHECK_MESSAGE(wrong == 0, size.rows, " x ", size.depth, " x ", size.columns);
+      }
+    }
+  });
+}
+
+TEST_CASE("activations are accurate, and saturate without overflow") {
+  std::vector<float> nets = {-3e38F, -1e4F, -90, 90, 1e4F, 3e38F, 0, 1e-30F};
+  for (int i = -124; i < 124; ++i) nets.push_back(static_cast<float>(i) * 0.173F);
+  on_each_isa([&] {
+    for (const auto kind : {core::Activation::logistic, core::Activation::tanh}) {
+      std::vector<float> found = nets;
+      core::Engine(false)->activate(found.data(), std::ssize(found), kind);
+      Doubles expected(nets.begin(), nets.end());
+      for (double& x : expected) {
+        x = kind == core::Activation::tanh ? std::tanh(x) : 1 / (1 + std::exp(-x));
+      }
+      CHECK(largest_gap(found, expected) < 3 * kEpsilon);
+    }
+  });
+}
+
+TEST_CASE("each point pulls its nearest prototype") {
+  constexpr Index kDimensions = 7;
+  const std::vector<float> points = noise(40 * kDimensions, 1);
+  for (const int clusters : {1, 5, 37}) {
+    core::Segmentation start;
+    start.clusters = clusters;
+    start.rate = 0.25F;
+    start.prototypes = noise(clusters * kDimensions, 2);
+    Doubles expected(start.prototypes.begin(), start.prototypes.end());
+    for (Index p = 0; p < std::ssize(points); p += kDimensions) {
+      Doubles distances(clusters);
+      for (Index at = 0; at < std::ssize(expected); ++at) {
+        distances[at / kDimensions] += std::pow(points[p + at % kDimensions] - expected[at], 2);
+      }
+      double* winner =
+          &expected[(std::ranges::min_element(distances) - distances.begin()) * kDimensions];
+      for (Index d = 0; d < kDimensions; ++d) winner[d] += 0.25 * (points[p + d] - winner[d]);
+    }
+    on_each_isa([&] {
+      core::Segmentation moved = start;
+      core::cluster_online(moved, points, kDimensions, 0);
+      CHECK(largest_gap(moved.prototypes, expected) < 4 * kEpsilon);
+    });
+  }
+}
+
+TEST_CASE("one update moves each weight as its optimiser says") {
+  const Counting counting(3, 6);
+  on_each_isa([&] {
+    for (const auto kernels : {core::KernelSet::dense, core::KernelSet::lanes}) {
+      for (const auto optimizer : {core::Optimizer::sgd, core::Optimizer::adam}) {
+        core::Model model = core::make_model(layers(6, {{9, kRecurrent}}, 6), {}, 1, kernels);
+        std::vector<float> gradient;
+        core::gradient_of(model, counting.data(), 0, gradient);
+        const double norm =
+            std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 0.0));
+        REQUIRE(norm > 0.5);
+        Doubles expected;
+        for (std::size_t i = 0; i < gradient.size(); ++i) {
+          const double g = gradient[i] * 0.5 / norm;
+          const double step = optimizer == core::Optimizer::sgd ? g : g / (std::abs(g) + 1e-8);
+          expected.push_back(model.primary.weights[i] * (1 - 0.1 * 0.25) - 0.1 * step);
+        }
+        const core::Rule rule{
+            .optimizer = optimizer, .learning_rate = 0.1F, .clip = 0.5F, .weight_decay = 0.25F};
+        fit({&model, 1}, options_for(model, rule, 3), 1, counting.data());
+        CHECK(largest_gap(model.primary.weights, expected) < 10 * kEpsilon);
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace cascade::tests

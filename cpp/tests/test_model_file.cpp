@@ -1,0 +1,77 @@
+#include <limits>
+
+#include "exercise.hpp"
+#include "support.hpp"
+
+namespace cascade::tests {
+namespace {
+
+core::Archive trained_archive() {
+  const Counting counting(12, 6);
+  const core::Data data = counting.data();
+  core::Model model = small_cascade(0, core::KernelSet::dense);
+  fit({&model, 1}, options_for(model, {}, 2), 2, data, &data);
+  core::Archive archive = archive_of(model);
+  archive.input_words = {"</s>", "a", "b", "c", "d", "\xC3\xA9"};
+  archive.boundary = 0;
+  return archive;
+}
+
+// The file with another first value in the first record of this name.
+template <class T>
+std::string with_value(std::string bytes, const std::string& record, T value) {
+  const std::size_t at = bytes.find(static_cast<char>(record.size()) + record);
+  REQUIRE(at != std::string::npos);
+  std::memcpy(&bytes[at + 1 + record.size() + 17], &value, sizeof value);
+  return resealed(bytes);
+}
+
+bool loads(const std::string& bytes) {
+  return succeeds([&] { core::decode(bytes); });
+}
+
+TEST_CASE("the checksum is CRC-32") { CHECK(core::crc32("123456789") == 0xCBF43926U); }
+
+TEST_CASE("a saved model comes back with every bit") {
+  const core::Archive archive = trained_archive();
+  const TemporaryFile file(archive);
+  const core::Archive loaded = core::load(file.path());
+  CHECK(loaded.input_words == archive.input_words);
+  CHECK(loaded.members[0].stages[0].best.prototypes ==
+        archive.members[0].stages[0].best.prototypes);
+  CHECK((core::encode(loaded) == core::encode(archive)));
+  CHECK(exercise(core::encode(archive)));
+}
+
+TEST_CASE("a file that is cut short or altered is refused") {
+  const std::string bytes = core::encode(trained_archive());
+  for (std::size_t at = 0; at < bytes.size(); at += at < 40 ? 1 : 397) {
+    CAPTURE(at);
+    CHECK(!loads(bytes.substr(0, at)));
+    CHECK(!loads(resealed(bytes.substr(0, at))));
+    std::string altered = bytes;
+    altered[at] = static_cast<char>(altered[at] ^ 0x10);
+    CHECK(!loads(altered));
+    exercise(resealed(altered));
+  }
+}
+
+TEST_CASE("impossible values are refused under a right checksum") {
+  const std::string bytes = core::encode(trained_archive());
+  CHECK(loads(with_value(bytes, "boundary", 1)));
+  CHECK(!loads(with_value(bytes, "boundary", 6)));
+  CHECK(!loads(with_value(bytes, "units", 16'384)));
+  CHECK(!loads(with_value(bytes, "clusters", 0)));
+  CHECK(!loads(with_value(bytes, "members", std::uint64_t{1} << 62U)));
+  CHECK(!loads(with_value(bytes, "0.weight", std::numeric_limits<float>::quiet_NaN())));
+}
+
+TEST_CASE("a path that cannot be used is a file-system error") {
+  const TemporaryFile file;
+  const std::string below = std::string(file.path()) + "/model.cascade";
+  CHECK_THROWS_AS(core::load(below), std::filesystem::filesystem_error);
+  CHECK_THROWS_AS(core::save({}, below), std::filesystem::filesystem_error);
+}
+
+}  // namespace
+}  // namespace cascade::tests
