@@ -62,7 +62,7 @@ def whole_cascade(with_peers: bool) -> Contenders:
         "10/10R",
         clusters=[3, 5, 10],
         cascade_hidden="10R",
-        delay=1,
+        delay=0.9,
         vocabulary=words,
         boundary=None,
     )

@@ -189,12 +189,15 @@ void register_changes(py::class_<Members>& members) {
              model.gate = weights;
            })
       .def("set_weights", set_weights)
-      // A kept epoch is the weights of that moment, without snapshots or optimiser state.
+      // A kept epoch is the weights of that moment, without optimiser state, and
+      // without the snapshots of the parts that are learning.
       .def("keep_only_weights", [](Members& self) {
         for (Model& model : self.models) {
-          model.best = {};
+          if (!model.options.primary.frozen) model.best = {};
           model.progress.last_epoch = model.progress.epochs;
-          for (Stage& stage : model.stages) stage.best = {};
+          for (std::size_t s = 0; s < model.stages.size(); ++s) {
+            if (!model.options.stages[s].frozen) model.stages[s].best = {};
+          }
           for (std::size_t i = 0; i <= 2 * model.stages.size(); ++i) {
             Network& network = network_at(model, i).first;
             network.first = network.second = std::vector<float>();
@@ -268,7 +271,7 @@ void register_model(py::module_& module) {
            [](const Members& self, std::size_t member, std::size_t stage) {
              const Model& model = self.models.at(member);
              std::vector<float> weights =
-                 chosen(model.stages.at(stage).best.feeder, model.primary.weights);
+                 chosen(model.stages.at(stage).best.feeder, feeding_weights(model));
              weights.resize(weight_count(feeder_of(model.primary.architecture)));
              return to_array(weights);
            })

@@ -32,7 +32,7 @@ PackedPart::PackedPart(const Engine& engine, std::span<const Model> members, int
     }
     const Stage& stored = model.stages[part];
     const Snapshot& best = stored.best;
-    primary.read(lane, chosen(best.feeder, model.primary.weights));
+    primary.read(lane, chosen(best.feeder, feeding_weights(model)));
     stage->segmenter.read(lane, stored.segmentation,
                           chosen(best.prototypes, stored.segmentation.prototypes));
     stage->cascaded.read(lane, chosen(best.weights, stored.cascaded.weights));

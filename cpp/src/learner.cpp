@@ -38,6 +38,7 @@ Model& planned(Archive& archive, const Options& options, const Form& form) {
   if (form.ids_per_step > 0) step.input_ids = {&id, 1};
   if (form.ids_per_step == 0) step.input_rows = std::span(zeros).first(architecture.inputs);
   if (form.dense_targets) step.target_rows = std::span(zeros).first(architecture.outputs);
+  if (!form.dense_targets) step.target_ids = {&id, 1};
   plan_fit(archive.members, options, 1, step, nullptr);
   model.progress.planned_steps = 0;
   model.progress.data = 0;

@@ -117,7 +117,7 @@ void add_stage(Model& model, const std::string& name, const Segmentation& segmen
   check(stage, primary);
   model.stages.push_back(std::move(stage));
   model.options.stages.push_back(model.options.primary);
-  model.gate.clear();
+  if (!model.gate.empty()) model.gate.push_back(0);
 }
 
 void check(const Segmentation& s, Index dimensions) {

@@ -144,6 +144,12 @@ inline const std::vector<float>& chosen(const std::vector<float>& snapshot,
   return snapshot.empty() ? last : snapshot;  // NOLINT(*-return-const-ref-*): members of a model
 }
 
+// The primary's weights that the stages learn from. A frozen one stands still at its snapshot.
+inline const std::vector<float>& feeding_weights(const Model& model) {
+  return model.options.primary.frozen ? chosen(model.best.weights, model.primary.weights)
+                                      : model.primary.weights;
+}
+
 bool all_finite(const std::vector<float>&);
 
 }  // namespace cascade::core

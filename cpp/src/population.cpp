@@ -68,6 +68,15 @@ void feed(Trainer& trainer, Walk& walk, Meter& meter, Index members,
   report();
 }
 
+bool has_target(const Data& data) {
+  for (Index step = 0; step < data.steps(); ++step) {
+    const bool given =
+        data.target_ids.empty() ? !data.target_rows.empty() : data.target_ids[step] >= 0;
+    if (given && (data.scored.empty() || data.scored[step] != 0)) return true;
+  }
+  return false;
+}
+
 void drop_unfinished_epoch(Network& network) {
   network.memory = {};
   network.epoch_loss = 0;
@@ -81,11 +90,17 @@ void plan_fit(std::span<Model> members, const Options& options, std::int64_t epo
   const Model& like = members.front();
   check(options);
   check(data, like.primary.architecture);
-  if (valid != nullptr) check(*valid, like.primary.architecture);
+  try {
+    if (valid != nullptr) check(*valid, like.primary.architecture);
+  } catch (const Error& error) {
+    fail("in the validation data, ", error.what());
+  }
   require(options.stages.size() == like.stages.size(), "found options for ", options.stages.size(),
           " stages; expected ", like.stages.size());
   require(data.steps() > 0, "there is nothing to train on: the data has no steps");
   require(valid == nullptr || valid->steps() > 0, "the validation data has no steps");
+  require(has_target(data), "there is nothing to train on: no step has a target");
+  require(valid == nullptr || has_target(*valid), "no step of the validation data has a target");
   require(valid != nullptr || options.patience == 0, "patience needs validation data");
   require(epochs >= 0 && epochs <= 1'000'000'000, "epochs is ", epochs,
           "; expected 0 to 1000000000");
@@ -94,8 +109,11 @@ void plan_fit(std::span<Model> members, const Options& options, std::int64_t epo
   const std::uint64_t valid_print = valid == nullptr ? 0 : fingerprint(*valid);
   for (Model& model : members) {
     Progress& p = model.progress;
+    const Batching& before = model.options.batching;
+    const bool same_context = before.carry_context == options.batching.carry_context &&
+                              before.reset_every == options.batching.reset_every;
     const auto review = [&](Snapshot& best, const Rule& rule) {
-      if (p.valid == valid_print && best.select == rule.select) return;
+      if (p.valid == valid_print && same_context && best.select == rule.select) return;
       if (rule.frozen) {
         best.score = std::numeric_limits<double>::infinity();  // it predicts on, until it thaws
       } else if (epochs > 0) {

@@ -153,7 +153,7 @@ Trainer::Trainer(const Engine& engine, std::vector<Model*> members, Form form,
     if (pupil_) {
       pupil_->read(lane, model.primary, form.ids_per_step);
     } else {
-      primary_.read(lane, model.primary.weights);
+      primary_.read(lane, feeding_weights(model));
     }
     feeder_.read(lane, model.feeder_memory, form.ids_per_step);
     for (const auto& stage : stages_) {

@@ -55,7 +55,8 @@ def test_the_gate_mixes_probabilities(sentences):
 
 
 def test_a_stage_waits_for_its_delay_across_fits(sentences):
-    model = cascade.Cascade("4R", clusters=2, delay=3).fit(sentences, epochs=2)
+    with pytest.warns(cascade.CascadeWarning, match="stage '2' has not started"):
+        model = cascade.Cascade("4R", clusters=2, delay=2).fit(sentences, epochs=2)
     assert model.gate == {"primary": 1, "2": 0}
     assert model.perplexity(sentences) == pytest.approx(model.primary.perplexity(sentences))
     with pytest.raises(cascade.CascadeError, match="has not started"):
@@ -138,3 +139,33 @@ def test_mistakes_are_explained_and_fix_no_vocabulary():
     with pytest.raises(cascade.CascadeError, match="lack the word 'b'"):
         model.add_stage(classes={"a": 1})
     assert model.stages == ["5"]
+
+
+def test_stages_and_kept_epochs_use_a_frozen_primarys_snapshot(sentences):
+    plain = cascade.Predictor("8/12R", vocabulary=sentences.words)
+    plain.fit(sentences[:12], epochs=80, learning_rate=0.05, valid=sentences[100:], keep=[80])
+    assert plain.at(80).perplexity(sentences) != plain.perplexity(sentences)
+    model = cascade.Cascade.from_primary(plain).add_stage(4)
+    model.fit(sentences, epochs=2, frozen="primary", keep=[82])
+    assert model.at(82).primary.perplexity(sentences) == plain.perplexity(sentences)
+    test_a_word_goes_to_the_prototype_nearest_its_first_hidden_layer(model)
+
+
+def test_a_gate_outlasts_new_stages_mistakes_and_populations(sentences):
+    model = cascade.Cascade("4R", clusters=2, gate="fitted")
+    model.fit(
+        sentences, epochs=2, valid=sentences, callback=lambda m: {"score": m.perplexity(sentences)}
+    )
+    score = model.perplexity(sentences)
+    assert model.history.query("metric == 'score'").value.tolist()[-1] == score
+    assert model.add_stage(3).perplexity(sentences) == score
+
+    model = cascade.Cascade("4R", clusters=2).fit(sentences, epochs=1)
+    with pytest.raises(cascade.CascadeError, match="purr"):
+        model.set_gate("fitted", "dogs purr")
+    assert model.fit(sentences, epochs=1).gate["2"] == 0.5
+
+    net = cascade.Network("3/2R/3").add_stage(2)
+    net.set_gate({"primary": 1, 2: 3})
+    gate = cascade.Population(net, 2).fit([[0, 1, 2]], [[1, 2, 0]])[1].gate
+    assert gate["2"] == pytest.approx(0.75)

@@ -275,3 +275,29 @@ def test_a_bad_option_is_named_and_trains_nothing(sentences, options, message):
     with pytest.raises(cascade.CascadeError, match=message):
         model.fit(sentences, **options)
     assert model.epochs == 0
+
+
+def test_a_fit_interrupted_in_its_last_validation_resumes(sentences, same_bits, monkeypatch):
+    valid = sentences[np.arange(100_000) % 200]
+    stopped, whole = cascade.Predictor("100R"), cascade.Predictor("100R")
+    with ctrl_c_once_training(monkeypatch, after=0):
+        stopped.fit(sentences[:5], epochs=1, valid=valid)
+    same_bits(
+        stopped.resume(sentences[:5], valid=valid), whole.fit(sentences[:5], epochs=1, valid=valid)
+    )
+    with pytest.warns(cascade.CascadeWarning, match="no fit is unfinished"):
+        stopped.resume(sentences[:5])
+
+
+@pytest.mark.parametrize("change", [{"carry_context": True}, {"reset_every": 2}])
+def test_a_snapshot_goes_when_the_context_is_treated_differently(sentences, change):
+    model = cascade.Predictor("8R").fit(sentences, epochs=20, learning_rate=0.03, valid=sentences)
+    model.fit(sentences, epochs=1, valid=sentences, **change)
+    assert np.log(model.perplexity(sentences)) == pytest.approx(values(model, "valid_loss")[-1])
+
+
+def test_a_refused_first_fit_fixes_no_vocabulary(sentences):
+    model = cascade.Predictor("2R")
+    with pytest.raises(cascade.CascadeError, match="cannot keep"):
+        model.fit(["a b"], keep=[20])
+    assert "dogs" in model.fit(sentences, batch_size=np.int8(100), frozen=None).vocabulary

@@ -85,6 +85,7 @@ def test_extreme_net_inputs_keep_the_loss_exact(isa):
     [
         ("", "inputs, any hidden"),
         ("5", "inputs, any hidden"),
+        ("2/4/1", "softmax over one unit"),
         ("5//3", "found ''"),
         ("5/0/3", "found '0'"),
         ("5/3X/2", "'3X'"),
@@ -120,6 +121,9 @@ def test_a_malformed_architecture_is_explained(notation, message):
         ([np.eye(3, dtype=int)], [[0, 1, 0]], "activations or ids"),
         ([[[0.0, np.inf, 0.0]]], [[0]], "found inf among the input values"),
         ([[0]], [[[np.nan, 1.0]]], "found nan among the target values"),
+        ([[[1, -1, 1]]], [[0]], "activations or ids"),
+        ([[0]], [[[-1.0, 1.0]]], "cross-entropy expects 0 to 1"),
+        ([[0]], [[-1]], "no step has a target"),
         ([], [], "no steps"),
     ],
 )

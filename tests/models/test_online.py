@@ -14,7 +14,7 @@ def stream(dense, count=40, seed=0):
     random = np.random.default_rng(seed)
     lengths = random.integers(1, 15, count)
     if dense:
-        return [[random.normal(size=(n, 5)).astype(np.float32) for n in lengths] for _ in "xy"]
+        return [[random.uniform(size=(n, 5)).astype(np.float32) for n in lengths] for _ in "xy"]
     return [[random.integers(-1, 5, n) for n in lengths] for _ in "xy"]
 
 

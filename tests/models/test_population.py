@@ -150,3 +150,26 @@ def test_a_population_saves_loads_and_pickles(sentences, same_bits, tmp_path):
 def test_bad_seeds_are_refused(seeds, message):
     with pytest.raises(cascade.CascadeError, match=message):
         cascade.Population(small(), seeds)
+
+
+def test_a_diverged_member_has_no_accuracy_and_no_rows_under_another_epoch(sentences):
+    many = cascade.Population(cascade.Predictor("4R", activation="relu"), 2).fit(
+        sentences, epochs=1
+    )
+    calm = many.weights
+    many.set_weights({"0.recurrent": calm["0.recurrent"] + np.array([0, 1e4])[:, None, None]})
+    with pytest.warns(cascade.CascadeWarning, match="diverged"):
+        many.fit(sentences, epochs=2)
+    accuracy = cascade.class_accuracy(many, sentences, classes={}).class_accuracy
+    assert accuracy.isna().tolist() == [False, True]
+    many.set_weights(calm)
+    many.fit(sentences, epochs=1, callback=lambda m: {"score": m.perplexity(sentences)})
+    assert many.history.query("metric == 'score'")[["seed", "epoch"]].values.tolist() == [
+        [0, 4],
+        [1, 2],
+    ]
+
+
+def test_an_untrained_member_keeps_its_kernels_through_a_file(sentences):
+    member = pickle.loads(pickle.dumps(cascade.Population(small(), 2)[1]))
+    assert member.fit(sentences, epochs=1).kernels == "lanes"

@@ -36,7 +36,7 @@ def layers(draw, least=0, most=3, sizes=(1, 2, 3, 5, 8, 9, 13, 17, 33)):
 @st.composite
 def networks(draw, hidden=None, activations=("logistic", "tanh", "relu")):
     inputs, outputs = draw(st.sampled_from([3, 7, 70])), draw(st.sampled_from([1, 2, 5, 8, 19]))
-    output, loss = draw(st.sampled_from(HEADS))
+    output, loss = draw(st.sampled_from(HEADS if outputs > 1 else HEADS[2:]))
     kinds = {
         "activation": draw(st.sampled_from(activations)),
         "output": output,
@@ -66,7 +66,7 @@ def data_for(draw, notation, sequences=1, input_kinds=("id", "ids", "dense")):
             if dense_targets
             else random.integers(0, outputs, steps)
         )
-        targets[random.random(steps) < 0.25] = np.nan if dense_targets else -1
+        targets[:-1][random.random(steps - 1) < 0.25] = np.nan if dense_targets else -1
         all_targets.append(targets)
     return all_inputs, all_targets
 
@@ -217,7 +217,7 @@ def test_a_cascade_over_numbers_matches_the_reference(
             hidden=hidden,
             cluster_rate=0.05,
             neighbourhood=neighbourhood,
-            delay=1,
+            delay=0,
             output=output,
             loss=loss,
         )
@@ -303,7 +303,7 @@ def test_a_cascade_over_words_matches_the_reference(
         kernels="dense" if classes else kernels,
         **kinds,
     )
-    model.add_stage(2, hidden="3R", cluster_rate=0.05, delay=1)
+    model.add_stage(2, hidden="3R", cluster_rate=0.05, delay=0)
     model.fit(text, epochs=1, optimizer="sgd", learning_rate=0.0)
 
     targets = [[*map(words.index, sentence), 24] for sentence in text]

@@ -4,6 +4,10 @@ import math
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from cascade.errors import CascadeError
 
@@ -33,6 +37,13 @@ def number(name: str, value: object, *, positive: bool = False) -> float:
     if positive and value <= 0:
         raise CascadeError(f"{name} is {value!r}; expected more than 0, or None")
     return float(value)
+
+
+def rectangular(name: str, values: ArrayLike) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise CascadeError(f"{name} has rows of different lengths; expected one length") from None
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Cascade(Predictor, Staged):
         clusters: K for each stage. `add_stage` gives more control.
         cascade_hidden: The cascaded networks' hidden layers.
         delay: Epochs before the stages start; by default a fifth of the first fit, at most ten.
+        delay_steps: The same in steps.
         segmentation: `kmeans`, or `information` to choose by mutual information; see `add_stage`.
         gate: How the parts are mixed: `uniform`, weights by part, or `fitted` on validation data.
 
@@ -45,6 +46,7 @@ class Cascade(Predictor, Staged):
         clusters: int | Iterable[int] = (),
         cascade_hidden: str | None = None,
         delay: float | None = None,
+        delay_steps: int | None = None,
         segmentation: str = "kmeans",
         gate: Gate = "uniform",
         **predictor: Any,
@@ -52,8 +54,15 @@ class Cascade(Predictor, Staged):
         super().__init__(hidden, **predictor)
         self._gate: Gate = "uniform"
         one_of("segmentation", segmentation, SEGMENTATIONS)
-        for count in clusters if isinstance(clusters, Iterable) else [clusters]:
-            self.add_stage(count, hidden=cascade_hidden, delay=delay, segmentation=segmentation)
+        several = isinstance(clusters, Iterable) and not isinstance(clusters, str)
+        for count in cast(Iterable[int], clusters if several else [clusters]):
+            self.add_stage(
+                count,
+                hidden=cascade_hidden,
+                delay=delay,
+                delay_steps=delay_steps,
+                segmentation=segmentation,
+            )
         self.set_gate(gate)
 
     @classmethod
@@ -82,8 +91,10 @@ class Cascade(Predictor, Staged):
         else:
             one_of("gate", gate, ("uniform", "fitted"))
         with self._lock:
+            if gate == "fitted" and valid is not None:
+                self._fit_gate(self._data(self._encode(valid)))
             self._gate = gate
-            self._apply_gate(valid)
+            self._apply_gate(None)
 
     def _apply_gate(self, valid: Text | None) -> None:
         if self._gate == "fitted":
@@ -131,6 +142,9 @@ class Cascade(Predictor, Staged):
         if stages and training.epochs:
             successions = Successions(text, training.carry_context or self.boundary is not None)
             choose_classes(self, stages, successions, self._text_data(text), training)
+
+    def _refresh(self, training: Training) -> None:
+        self._apply_gate(training.valid)
 
     def _fitted(self, training: Training) -> None:
         self._apply_gate(training.valid)

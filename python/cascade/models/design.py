@@ -141,7 +141,9 @@ class StageDesign:
 
     def steps_to_wait(self, epochs: int, steps: int) -> int:
         """For a fit of `epochs` epochs of `steps` steps. Its scouts wait in a stage's stead."""
-        return 0 if self.informative else self._delay(epochs, steps)
+        # A stage starts with the update in which its wait runs out. One more step makes that the
+        # first update after `delay` epochs, not the last of them.
+        return 0 if self.informative else self._delay(epochs, steps) + (self.delay is not None)
 
     def epochs_to_scout(self, epochs: int, steps: int) -> int:
         return max(1, -(-self._delay(epochs, steps) // steps))

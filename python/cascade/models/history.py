@@ -33,7 +33,9 @@ def tracked(epoch: int, result: object, members: _core.Members) -> list[Tracked]
             raise CascadeError(
                 f"the callback gave {score!r:.60} for {key!r}; expected {len(members)} number(s)"
             )
-        rows.append((epoch, str(part), str(metric), values.astype(float).tolist()))
+        # A member that stopped early is at another epoch, so the score is not of this one.
+        values = np.where(np.equal(members.epochs, epoch), values, np.nan)
+        rows.append((epoch, str(part), str(metric), values.tolist()))
     return rows
 
 
@@ -58,7 +60,9 @@ def history_table(
             records[row, 3 + column],
         )
     ]
-    pieces += [(np.arange(len(members)), *each) for each in extra]
+    for *labels, values in extra:
+        scored = np.flatnonzero(~np.isnan(values))
+        pieces.append((scored, *labels, np.array(values)[scored]))
     diverged = np.flatnonzero(members.diverged)
     pieces.append((diverged, np.array(members.epochs)[diverged] + 1, PRIMARY, "diverged", 1.0))
     joined = [

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cascade import _core
 from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS
-from cascade.models.arguments import MAX_SEED, number, whole
+from cascade.models.arguments import MAX_SEED, number, rectangular, whole
 from cascade.models.stored import Stored
 
 _PIECE = 1 << 28  # multiply-adds between two chances for Ctrl-C
@@ -72,7 +72,7 @@ class KMeans(Stored):
         return self._state.nearest(self._checked(points, self.prototypes.shape[1]))
 
     def _checked(self, points: ArrayLike, dimensions: int = 0) -> NDArray[np.float32]:
-        rows = np.asarray(points)
+        rows = rectangular("points", points)
         dimensions = dimensions or len(self._state.prototypes) // self._state.clusters
         shaped = rows.ndim == 2 and rows.size and dimensions in (0, rows.shape[1])
         if not shaped or rows.dtype.kind not in "fiub":

@@ -19,7 +19,7 @@ from cascade.models.arguments import MAX_SEED, one_of, only_known, whole
 from cascade.models.design import Design, StageDesign, format_layers
 from cascade.models.footprint import require_room_for_weights
 from cascade.models.history import Tracked, history_table
-from cascade.models.options import GATE, PRIMARY
+from cascade.models.options import GATE, PRIMARY, Training
 from cascade.models.stored import Stored
 from cascade.models.tensors import Tensors, assign, named
 
@@ -120,13 +120,28 @@ class Model(Stored):
             return twin
 
     @property
+    def _planned(self) -> int:
+        """The epoch at which the last fit ends."""
+        return 0 if self._built is None else max(self._built.last_epochs)
+
+    @property
     def _has_begun(self) -> bool:
         """Whether any fit has been planned."""
-        return self._built is not None and max(self._built.last_epochs) > 0
+        return self._planned > 0
 
     @property
     def _is_interrupted(self) -> bool:
-        return self._built is not None and any(self._built.steps_left)
+        return bool(self._unfinished())
+
+    def _refresh(self, training: Training) -> None:
+        """Called before a callback or a kept epoch sees the model in the middle of a fit."""
+
+    def _unfinished(self) -> list[tuple[int, int]]:
+        """The present and the last epoch of each member that has some to go."""
+        if (members := self._built) is None:
+            return []
+        states = zip(members.epochs, members.last_epochs, members.diverged, strict=True)
+        return [(now, last) for now, last, diverged in states if now < last and not diverged]
 
     def _own(self, values: Any) -> Any:
         """Drop the axis of members, unless this is a population."""
@@ -256,6 +271,7 @@ class Model(Stored):
             "kernels": self._kernels,
             "seeds": self._member_seeds,
             "population": self._is_population,
+            "wants_lanes": self._wants_lanes,
             "scheduled": self._scheduled,
             "keep": self._keep,
             "flags": self._flags,
@@ -277,6 +293,7 @@ class Model(Stored):
         self._start(metadata["seeds"], population=metadata["population"])
         self._scheduled, self._keep = metadata["scheduled"], metadata["keep"]
         self._flags = dict(metadata.get("flags", {}))
+        self._wants_lanes = metadata.get("wants_lanes", self._is_population)
         self._tracked = [tuple(row) for row in metadata["tracked"]]
         if stored := archive.take_members():
             self._built = stored[0]

@@ -55,7 +55,12 @@ class Network(Staged):
     ) -> None:
         self._inputs, hidden, self._outputs = parse_network(architecture)
         design = Design(hidden, activation, output, loss, initial_context, init, init_range)
+        if self._outputs == 1 and output == "softmax":
+            raise CascadeError(
+                "a softmax over one unit is always 1; expected output='logistic' or 'linear'"
+            )
         super().__init__(design, seed, kernels)
+        self._gate: list[float] = []
         self._build()
 
     def _architecture(self) -> _core.Architecture:
@@ -128,7 +133,13 @@ class Network(Staged):
 
     def set_gate(self, weights: Mapping[str | int, float] | None) -> None:
         """Mix the parts' outputs by these weights, by part; None is uniform."""
-        self._set_gate([] if weights is None else self._gate_weights(weights))
+        self._gate = [] if weights is None else self._gate_weights(weights)
+        self._set_gate(self._gate)
+
+    def _build(self) -> None:
+        super()._build()
+        if self._gate:
+            self._set_gate(self._gate + [0.0] * (len(self._stages) + 1 - len(self._gate)))
 
     def _data(
         self, inputs: Any, targets: Any, training: Training
@@ -140,7 +151,7 @@ class Network(Staged):
             raise CascadeError(
                 "a Network's validation steps are marked by their targets: -1 or NaN"
             )
-        data = sequences_of(architecture, inputs, targets)
+        data = sequences_of(architecture, inputs, targets, to_fit=True)
         if training.valid is None:
             return data, None
         if not isinstance(training.valid, tuple | list) or len(training.valid) != 2:
@@ -149,8 +160,14 @@ class Network(Staged):
         return data, sequences_of(architecture, valid_inputs, valid_targets, training.valid_classes)
 
     def _pack(self, archive: _core.Archive) -> dict[str, Any]:
-        return {**super()._pack(archive), "inputs": self._inputs, "outputs": self._outputs}
+        return {
+            **super()._pack(archive),
+            "inputs": self._inputs,
+            "outputs": self._outputs,
+            "gate": self._gate,
+        }
 
     def _unpack(self, archive: _core.Archive, metadata: dict[str, Any]) -> None:
         super()._unpack(archive, metadata)
         self._inputs, self._outputs = metadata["inputs"], metadata["outputs"]
+        self._gate = metadata.get("gate", [])

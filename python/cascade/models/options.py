@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypedDict
 
+import numpy as np
+
 from cascade import _core
 from cascade.data.files import FilePath, check_writable
 from cascade.errors import CascadeError
@@ -113,7 +115,9 @@ class Training:
     @classmethod
     def of(cls, options: Mapping[str, Any], known: Collection[str] | None = None) -> Training:
         only_known("option", options, known or [each.name for each in fields(cls)])
-        training = cls(**options)
+        training = cls(
+            **{k: v.item() if isinstance(v, np.generic) else v for k, v in options.items()}
+        )
         whole("epochs", training.epochs, 0)
         whole_or_off("threads", training.threads, MAX_THREADS)
         if training.callback is not None and not callable(training.callback):
@@ -134,10 +138,17 @@ class Training:
                 raise CascadeError(f"{name} needs validation data: pass valid=")
         return replace(training, keep=[whole("an epoch to keep", e, 0) for e in training.keep])
 
+    @property
+    def frozen_parts(self) -> list[str]:
+        several = isinstance(self.frozen, Iterable) and not isinstance(self.frozen, str)
+        return [
+            str(name) for name in (self.frozen if several else [self.frozen]) if name is not None
+        ]
+
     def for_core(self, stage_names: Sequence[str]) -> _core.Options:
         parts = [PRIMARY, *stage_names]
-        listed = [self.frozen] if isinstance(self.frozen, str | int) else self.frozen
-        frozen = [str(name) for name in listed]
+        frozen = self.frozen_parts
+        self._for_stage("", stage_names)  # names a misspelt option even where there is no stage
         only_known("frozen part", frozen, parts)
         if set(frozen) == set(parts):
             raise CascadeError("every part is frozen, so nothing would learn")

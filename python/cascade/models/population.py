@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -72,7 +73,7 @@ class Population(Reader):
             if not (positions := range(len(self))[index]):
                 raise CascadeError(f"{index} of {len(self)} members is empty")
             return self._around(self._model._selection(positions, population=True))
-        if not -len(self) <= index < len(self):
+        if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"found position {index}; the population has {len(self)} members")
         return self._model._selection([index % len(self)], population=False)
 

@@ -155,18 +155,18 @@ class Predictor(Model, Reader):
                 encoded = self._encode(corpus)
                 data, valid = self._text_data(encoded), self._valid_data(training)
                 self._prepare(encoded, training)
+                training = for_text(
+                    training,
+                    [*options, "dropout"] if self._kernels == "lanes" else options,  # lanes lack it
+                    tokens=max(1, int(data.offsets[-1])),
+                    words=len(self.vocabulary),
+                    units=max((units for units, _ in parse_layers(self._design.hidden)), default=0),
+                )
+                fitting.fit(self, training, data, valid)
             except BaseException:
-                if blank:  # a mistake must not fix the vocabulary
+                if blank and not self._has_begun:  # a mistake must not fix the vocabulary
                     self._vocabulary = self._built = None
                 raise
-            training = for_text(
-                training,
-                [*options, "dropout"] if self._kernels == "lanes" else options,  # lanes have none
-                tokens=max(1, int(data.offsets[-1])),
-                words=len(self.vocabulary),
-                units=max((units for units, _ in parse_layers(self._design.hidden)), default=0),
-            )
-            fitting.fit(self, training, data, valid)
             self._fitted(training)
         return self
 

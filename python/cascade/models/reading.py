@@ -14,7 +14,7 @@ from cascade.data import Encoded
 from cascade.data.ragged import Ids, row_chunks
 from cascade.models.generation import Generative, State
 from cascade.models.model import Model
-from cascade.prediction import Floats
+from cascade.prediction import Floats, Score
 
 _BLOCK = 1 << 22  # probabilities held at once
 
@@ -29,6 +29,12 @@ class Reader(Generative):
     def _seeds(self) -> Sequence[int] | None:
         model = self._source[0]
         return model._member_seeds if model._is_population else None
+
+    def _score(self, name: str, values: Floats) -> Score:
+        if self._seeds is not None:  # a diverged member's most active units are no answers
+            with self._source[0]._members() as members:
+                values = np.where(members.diverged, np.nan, values)
+        return super()._score(name, values)
 
     @property
     def _carries_context(self) -> bool:

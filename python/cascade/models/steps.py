@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cascade import _core
 from cascade.data.ragged import offsets_of
 from cascade.errors import CascadeError
+from cascade.models.options import LOSSES
 
 
 def _array(sequence: Any, what: str) -> NDArray[Any]:
@@ -47,6 +48,7 @@ def _joined(sequences: Any, what: str, units: int) -> tuple[NDArray[Any], NDArra
             raise CascadeError(
                 f"found {what} of {dtype} shaped {('steps', *shape)}; expected integer ids shaped "
                 f"(steps,) or floats shaped (steps, {units}), the same kind in every sequence"
+                + (". A lone sequence goes in a list" if dtype.kind == "f" and not shape else "")
             )
     if not ids:
         with np.errstate(over="ignore"):
@@ -65,10 +67,11 @@ def _checked_ids(arrays: list[NDArray[Any]], what: str, units: int) -> NDArray[n
     if ids.size == 0:
         return np.full(len(ids), -1, np.int32)
     least, most = int(ids.min()), int(ids.max())
-    if ids.shape[1:] == (units,) and least >= 0 and most <= 1:
+    binary = most <= 1 and (least >= 0 or (units > 1 and ids.all()))
+    if ids.shape[1:] == (units,) and binary:
         raise CascadeError(
-            f"found {what} of 0s and 1s shaped (steps, {units}), which could be activations or "
-            "ids; pass activations as floats, or give ids one more column of -1"
+            f"found {what} of 1s and 0s or -1s shaped (steps, {units}), which could be "
+            "activations or ids; pass activations as floats, or give ids one more column of -1"
         )
     if least < -(2**31) or most >= 2**31:  # the core names the place of any smaller mistake
         raise CascadeError(f"found {what} from {least} to {most}; expected -1 to {units - 1}")
@@ -80,6 +83,8 @@ def sequences_of(
     inputs: Any,
     targets: Any = None,
     classes: Sequence[Any] | None = None,
+    *,
+    to_fit: bool = False,
 ) -> _core.Data:
     """Lists of sequences as data. A target row that is all NaN is no target."""
     steps, lengths = _joined(inputs, "inputs", architecture.inputs)
@@ -100,6 +105,15 @@ def sequences_of(
         else:
             scored = ~np.isnan(wanted).all(axis=1)
             wanted[~scored] = 0
+            if (
+                to_fit
+                and LOSSES[architecture.kinds[2]] == "cross_entropy"
+                and ((wanted < 0) | (wanted > 1)).any()
+            ):
+                raise CascadeError(
+                    f"found targets from {wanted.min():g} to {wanted.max():g}; "
+                    "cross-entropy expects 0 to 1"
+                )
             arrays |= {"target_rows": wanted, "scored": scored.view(np.uint8)}
     if classes is not None:
         arrays["output_classes"] = np.unique(classes, return_inverse=True)[1].astype(np.int32)

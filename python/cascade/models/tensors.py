@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cascade import _core
 from cascade.errors import CascadeError
-from cascade.models.arguments import only_known
+from cascade.models.arguments import only_known, rectangular
 
 Tensors = dict[str, NDArray[np.float32]]
 
@@ -38,7 +38,7 @@ def assign(
     views = _views(architecture, flat)
     only_known("weights", given, views)
     for name, values in given.items():
-        array, shape = np.asarray(values), views[name].shape
+        array, shape = rectangular(name, values), views[name].shape
         if array.shape not in (shape, shape[1:]) or array.dtype.kind not in "fiu":
             raise CascadeError(
                 f"{name} is {array.dtype} shaped {array.shape}; expected numbers shaped {shape[1:]}"

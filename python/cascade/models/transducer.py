@@ -153,18 +153,19 @@ class Transducer(Model):
             )
         with self._lock:
             training.for_core([])
-            before = self._words, self._built, self._cues
+            before, planned = (self._words, self._built, self._cues), self._planned
             try:
                 self._words = self._words or self._lexicon_of(pairs)
                 self._build()
                 self._cues = tuple(dict.fromkeys([*self._cues, *used_words(pairs.cues)]))
                 data, valid = self._data(pairs), self._valid_data(training)
+                longest = int(np.diff(pairs.targets.offsets).max())
+                self._longest_target = max(self._longest_target, longest)
+                fitting.fit(self, training, data, valid)
             except BaseException:
-                self._words, self._built, self._cues = before  # a mistake must not fix the words
+                if planned == self._planned:  # a refused fit must not fix the words
+                    self._words, self._built, self._cues = before
                 raise
-            longest = int(np.diff(pairs.targets.offsets).max())
-            self._longest_target = max(self._longest_target, longest)
-            fitting.fit(self, training, data, valid)
         return self
 
     def resume(self, pairs: PairsLike, **options: Unpack[RunOptions]) -> Self:
