@@ -17,7 +17,7 @@ def test_results_are_what_the_library_gives(tables, tmp_path):
     gappy, full = cascade.Grammar.load("l3-train"), cascade.Grammar.load("l3-test")
     test = full.sample(30, seed=9)
     model = cascade.Cascade(
-        "4/4R", clusters=[3], boundary=".", vocabulary=gappy.vocabulary, seed=2, kernels="lanes"
+        "4/4R", clusters=[3], vocabulary=gappy.vocabulary, seed=2, kernels="lanes"
     ).fit(gappy.sample(60, seed=4), epochs=3, learning_rate=0.02)
     rows = results.table.query("seed == 2")
     assert dict(zip(rows["part"], rows["value"], strict=True)) == {

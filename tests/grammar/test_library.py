@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+import cascade
 from cascade import CascadeError, Grammar
 from cascade.grammar import BUILT_IN
 
@@ -29,7 +30,10 @@ def test_a_misspelt_name_gets_a_suggestion():
     ],
 )
 def test_gappy_languages_share_words_and_classes(language, words, classes):
-    train, test = Grammar.load(f"{language}-train"), Grammar.load(f"{language}-test")
+    train, test = (
+        Grammar.load(f"{language}-train", boundary="."),
+        Grammar.load(f"{language}-test", boundary="."),
+    )
     assert train.word_classes == test.word_classes
     assert (len(train.vocabulary), train.boundary) == (words, ".")
     assert set(train.word_classes.values()) == classes
@@ -93,3 +97,12 @@ def test_elman_agrees_across_a_relative_clause():
         "walk",
         "live",
     }
+
+
+@pytest.mark.parametrize("boundary", [{}, {"boundary": "."}, {"boundary": None}])
+def test_a_built_in_grammar_and_a_model_take_the_same_boundary(boundary):
+    grammar = Grammar.load("l3-train", **boundary)
+    sample = grammar.sample(300)
+    model = cascade.Predictor("8R", **boundary).fit(sample)
+    assert grammar.boundary == model.boundary
+    assert 0 < cascade.divergence(grammar, model, sample) < 3

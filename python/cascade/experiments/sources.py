@@ -10,6 +10,7 @@ from typing import Any
 
 from cascade.analysis.divergence import Reference
 from cascade.data import read_data
+from cascade.data.corpus import normal_word
 from cascade.errors import CascadeError
 from cascade.experiments.registry import SOURCES
 from cascade.experiments.schema import Setting, Source
@@ -71,6 +72,7 @@ class Request:
     seed: int
     train: DataSet | None
     _store: Store
+    _boundary: Any  # the model's; ... leaves each grammar its own
 
     def path(self, name: str) -> Path:
         """A file that the experiment names. Its digest becomes part of the settings."""
@@ -93,8 +95,9 @@ class Request:
         )
 
     def grammar(self, name: str, encoding: str = "utf-8") -> Grammar:
-        """A built-in grammar, or a file."""
-        if (name, encoding) not in self._store.grammars:
+        """A built-in grammar, or a file, with the model's boundary."""
+        key = name, encoding, self._boundary
+        if key not in self._store.grammars:
             source: str | Path = name
             if name not in BUILT_IN:
                 if not (self._store.folder / Path(name).expanduser()).is_file():
@@ -102,8 +105,10 @@ class Request:
                         only_known("grammar", [name], BUILT_IN)
                     raise self._missing(name)
                 source = self.path(name)
-            self._store.grammars[name, encoding] = Grammar.load(source, encoding=encoding)
-        return self._store.grammars[name, encoding]
+            self._store.grammars[key] = Grammar.load(
+                source, encoding=encoding, boundary=self._boundary
+            )
+        return self._store.grammars[key]
 
 
 class Store:
@@ -113,16 +118,19 @@ class Store:
         self.folder = folder
         self.draws = False  # whether any set has depended on the data seed
         self.digests: dict[str, str] = {}
-        self.grammars: dict[tuple[str, str], Grammar] = {}
-        self._made: dict[tuple[str, int, DataSet | None], DataSet] = {}
+        self.grammars: dict[tuple[str, str, Any], Grammar] = {}
+        self._made: dict[tuple[str, int, DataSet | None, Any], DataSet] = {}
 
     def sets(self, setting: Setting, data_seed: int) -> Sets:
         def make(source: Source, name: str, train: DataSet | None) -> DataSet:
             seed = derived_seed(data_seed, name) if source.seed is None else source.seed
             self.draws |= source.source != "file" and source.seed is None
-            return self._make(source, 0 if source.source == "file" else seed, train)
+            return self._make(source, 0 if source.source == "file" else seed, train, boundary)
 
         data, train, valid = setting.data, {}, {}
+        boundary = setting.model.options.get("boundary", ...)
+        if boundary not in (..., None):
+            boundary = normal_word(boundary)
         for name, phase in setting.phases.items():
             source = phase.train or data.train
             assert source is not None
@@ -135,10 +143,10 @@ class Store:
         test |= {name: make(source, f"test {name}", last) for name, source in data.test.items()}
         return Sets(train, valid, test)
 
-    def _make(self, source: Source, seed: int, train: DataSet | None) -> DataSet:
-        key = source.model_dump_json(), seed, train
+    def _make(self, source: Source, seed: int, train: DataSet | None, boundary: Any) -> DataSet:
+        key = source.model_dump_json(), seed, train, boundary
         made = self._made.pop(key, None) or SOURCES.call(
-            source.source, Request(seed, train, self), source.options
+            source.source, Request(seed, train, self, boundary), source.options
         )
         self._made[key] = made
         if len(self._made) > _MOST_CACHED:

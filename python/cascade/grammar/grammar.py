@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,15 @@ class Grammar(LanguageModel):
         self._equations = checked(rules)
 
     @classmethod
-    def load(cls, source: FilePath, *, encoding: str = "utf-8") -> Grammar:
-        """Read a file, or a built-in grammar if `source` is a string that names one."""
+    def load(
+        cls, source: FilePath, *, encoding: str = "utf-8", boundary: str | EllipsisType | None = ...
+    ) -> Grammar:
+        """Read a file, or a built-in grammar if `source` is a string that names one.
+
+        `boundary` replaces the grammar's own, as `with_boundary` does.
+        """
         if isinstance(source, str) and source in BUILT_IN:
-            return cls._read(TextFile(BUILT_IN[source]), source)
+            return cls._read(TextFile(BUILT_IN[source]), source, boundary)
         if source != "-" and not Path(source).exists():
             close = get_close_matches(str(source).lower(), BUILT_IN, n=1)
             raise CascadeError(
@@ -60,14 +66,14 @@ class Grammar(LanguageModel):
                 + (f"; did you mean {close[0]}?" if close else "")
             )
         file = TextFile(source, encoding)
-        return cls._read(file, file.name)
+        return cls._read(file, file.name, boundary)
 
     @classmethod
-    def parse(cls, text: str) -> Grammar:
+    def parse(cls, text: str, *, boundary: str | EllipsisType | None = ...) -> Grammar:
         """Read NLTK's notation or the weighted `.gr` format from a string."""
         if not isinstance(text, str):
             raise CascadeError(f"found {text!r:.60}; expected a string. Grammar.load reads a file")
-        return cls._read(enumerate(re.split(r"\r\n?|\n", text), start=1), "the grammar")
+        return cls._read(enumerate(re.split(r"\r\n?|\n", text), start=1), "the grammar", boundary)
 
     @classmethod
     def dcel(cls, *, variants: int = 25, levels: Mapping[int, float] | None = None) -> Grammar:
@@ -81,12 +87,17 @@ class Grammar(LanguageModel):
         return cls._read(enumerate(dcel_text(variants, levels).split("\n"), start=1), "dcel")
 
     @classmethod
-    def _read(cls, lines: Iterable[tuple[int, str]], source: str) -> Grammar:
+    def _read(
+        cls,
+        lines: Iterable[tuple[int, str]],
+        source: str,
+        boundary: str | EllipsisType | None = ...,
+    ) -> Grammar:
         draft = Draft(lines, source)
         rules = draft.finish()
         for message in advice(draft, rules):
             warnings.warn(message, CascadeWarning, stacklevel=3)
-        return cls(rules)
+        return cls(rules) if boundary is ... else cls(rules).with_boundary(boundary)
 
     def save(self, path: FilePath) -> None:
         with atomic_write(path) as stream:
