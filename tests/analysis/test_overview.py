@@ -54,6 +54,7 @@ def test_the_command_writes_one_page_in_which_words_stay_text(run):
         ("m.cascade t.txt -o a.html --part 3 --hold zebras", "'zebras' is not in the vocabulary"),
         ("m.cascade t.txt -o a.html --classes twice.csv", "line 3: found 'cats' in 'V' and in 'N'"),
         ("m.cascade t.txt -o a.html --classes t.txt", "word"),
+        ("m.cascade t.txt -o a.html --grammar anbn", "the data has none of them"),
         ("n.cascade t.txt -o a.html", "A Network reads numbers"),
     ],
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,6 +65,8 @@ def analyze(
     single = model[0] if isinstance(model, Population) else model
     first = subject_of(single, part)
     data, lengths, total = _beginning(single, data)
+    if classes is not None:
+        _require_some(first, data, classes)
     if sequence is None:
         sequence = data[int(np.where(lengths <= _LONGEST_PATH, lengths, -lengths).argmax())]
         sequence = tuple(sequence) if isinstance(data, Pairs) else sequence[: 5 * _LONGEST_PATH]
@@ -84,6 +86,16 @@ def analyze(
         sections = _PartView(subject, name, data, classes).sections(sequence, asked)
         blocks.append(Section(title, sections))
     Page(f"Analysis of a {type(single).__name__}", blocks).save(output)
+
+
+def _require_some(subject: Subject, data: Any, classes: Classes) -> None:
+    words = list(dict.fromkeys(subject.steps(data).labels["word"]))
+    marked = dict.fromkeys(classes, "") if isinstance(classes, Mapping) else classes
+    if "" not in subject.classify(words, marked):
+        raise CascadeError(
+            f"the classes are of words such as {list(classes)[:3]}, and the data has none of "
+            f"them; its words are such as {words[:3]}"
+        )
 
 
 def _parts(model: Any) -> list[str]:
@@ -179,6 +191,9 @@ class _PartView:
             by = "cluster" if stage else "class" if known else "word"
             ax = plot_states(states, by=by, labels=0 if stage else 30)
             blocks.append(_plot(ax, f"{name} after each input, by {by}."))
+            if "output" in states:
+                ax = plot_states(states[states["output"] != ""], by="output", labels=0)
+                blocks.append(_plot(ax, f"{name} while it writes, by the word that is due."))
             if not stage and states["word"].nunique() > 1:
                 caption = f"{name}: the commonest words' mean states, by average linkage."
                 blocks.append(_plot(plot_dendrogram(states), caption))

@@ -129,8 +129,9 @@ def plot_transitions(
         raise CascadeError("no cluster follows another in this data; expected longer sequences")
     names = cluster_names(cluster_words(model, data, part=part, classes=classes))
     ax = style.axes(ax, size=(6.4, 5.0))
-    image = ax.imshow(table, cmap=style.SEQUENTIAL, vmin=0, vmax=1, interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"{value} share")
+    table = 100 * table
+    image = ax.imshow(table, cmap=style.SEQUENTIAL, vmin=0, vmax=100, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"{value} share (%)")
     if table.shape[1] <= 3 * _MOST_CELLS:
         rows, columns = ([style.literal(names.get(k, k)) for k in each] for each in table.axes)
         ax.set_yticks(range(len(rows)), rows, fontsize="small")
@@ -141,7 +142,8 @@ def plot_transitions(
         ax.set_yticks(some, [str(table.index[row]) for row in some])
     if table.shape[1] <= _MOST_CELLS:
         for (row, column), share in np.ndenumerate(table.to_numpy()):
-            ink = "black" if share > 0.5 else "white"
-            ax.text(column, row, f"{share:.2f}", ha="center", va="center", color=ink, size="small")
+            ink = "black" if share > 50 else "white"
+            text = f"{share:.0f}" if share > 0.5 else ""
+            ax.text(column, row, text, ha="center", va="center", color=ink, size="x-small")
     ax.set(xlabel="next cluster", ylabel="cluster")
     return ax
