@@ -190,7 +190,7 @@ void check_members(const Archive& archive, const std::vector<Model>& members) {
   for (const Model& model : members) {
     check(model);
     require(same_shape(model, members[0]), "the members differ in shape");
-    if (archive.input_words.empty()) continue;
+    if (archive.input_words.empty() && archive.output_words.empty()) continue;
     const auto& outputs = archive.output_words.empty() ? archive.input_words : archive.output_words;
     const Architecture& a = model.primary.architecture;
     require(std::ssize(archive.input_words) == a.inputs && std::ssize(outputs) == a.outputs,

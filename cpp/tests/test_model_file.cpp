@@ -66,6 +66,12 @@ TEST_CASE("impossible values are refused under a right checksum") {
   CHECK(!loads(with_value(bytes, "0.weight", std::numeric_limits<float>::quiet_NaN())));
 }
 
+TEST_CASE("output words must fit the network even where there are no input words") {
+  core::Archive archive = archive_of(small_cascade(0, core::KernelSet::dense));
+  archive.output_words.assign(7, "word");
+  CHECK_THROWS_AS(core::encode(archive), Error);
+}
+
 TEST_CASE("a path that cannot be used is a file-system error") {
   const TemporaryFile file;
   const std::string below = std::string(file.path()) + "/model.cascade";
