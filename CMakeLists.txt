@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(cascade VERSION 0.1.0 LANGUAGES CXX)
 
-option(CASCADE_PYTHON "Build the Python module" ${SKBUILD})
+option(CASCADE_PYTHON "Build the Python module" OFF)
 option(CASCADE_TESTS "Build the core's tests, which need doctest" OFF)
 option(CASCADE_FUZZ "Build the model reader's fuzzer, which needs Clang" OFF)
 set(CASCADE_X86_ISAS "avx2;avx512" CACHE STRING "Instruction sets to build beside the baseline")
