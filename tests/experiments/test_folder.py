@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -18,20 +17,31 @@ def jobs(folder):
     return {path: path.stat().st_mtime_ns for path in folder.glob("experiments/*/jobs/*.json")}
 
 
-@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_run_resumes_to_the_same_bytes(end, write, small, tmp_path):
-    path = write("data_seeds = 12\n" + small.replace("epochs = 3", "epochs = 20"))
-    folder = tmp_path / "killed"
-    script = "from cascade.cli import main; main()"
-    arguments = [sys.executable, "-c", script, "run", path, "-o", folder, "--threads", "2"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
-        while not jobs(folder):
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.002)
-        process.send_signal(end)
-        assert b"Traceback" not in process.stderr.read()
+# The signal comes when the second job has been stored, while others are running.
+DOOMED = """
+import itertools, os, signal, sys
+from cascade.cli import main
+from cascade.experiments.folder import Folder
+
+def keep(*job, keep=Folder.keep, count=itertools.count(1)):
+    keep(*job)
+    if next(count) == 2:
+        os.kill(os.getpid(), int(sys.argv[1]))
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+Folder.keep = keep
+main(sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize(("end", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_killed_run_resumes_to_the_same_bytes(end, code, write, small, tmp_path):
+    path, folder = write("data_seeds = 6\n" + small), tmp_path / "killed"
+    arguments = [str(int(end)), "run", path, "-o", folder, "--threads", "2"]
+    done = subprocess.run([sys.executable, "-c", DOOMED, *arguments], capture_output=True)
+    assert done.returncode == code and b"Traceback" not in done.stderr
     before = jobs(folder)
-    assert 0 < len(before) < 12 and not (folder / "results.csv").exists()
+    assert len(before) == 2 and not (folder / "results.csv").exists()
     with pytest.raises(CascadeError, match="run it again"):
         cascade.Results(folder)
 
@@ -39,10 +49,6 @@ def test_a_killed_run_resumes_to_the_same_bytes(end, write, small, tmp_path):
     cascade.run(path, tmp_path / "whole", threads=1)
     assert (folder / "results.csv").read_bytes() == (tmp_path / "whole/results.csv").read_bytes()
     assert before.items() <= jobs(folder).items()
-
-
-def hear_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
 
 
 def test_a_full_disk_at_any_write_loses_no_finished_job(tables, tmp_path, monkeypatch):

@@ -31,29 +31,34 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
     corpus = tmp_path / "train.txt"
     cascade.Grammar.load("l3-test").sample(100).save(corpus)
     text = small.replace('{ grammar = "l3-train", sentences = 60 }', '"train.txt"')
-    text = text.replace("epochs = 3", "epochs = 20").replace("[model]", '[model]\nboundary = "."')
-    path = write("data_seeds = 10\nsave_models = true\n" + text)
+    text = text.replace("[model]", '[model]\nboundary = "."')
+    path = write("data_seeds = 6\nsave_models = true\n" + text)
     local = cascade.run(path, tmp_path / "local")
 
     assert (
         command("run", path, "-o", tmp_path / "a", "--scheduler", cluster.scheduler_address)[0] == 0
     )
 
-    keep, busy = Folder.keep, []
+    execute, admit, mark = workers.execute, Folder.admit, tmp_path / "killed"
 
-    def killing(folder, *job):
-        if not busy:
-            corpus.unlink()  # workers must not need the files
-            victim = max(cluster.scheduler.workers.values(), key=lambda each: len(each.processing))
-            busy.append(len(victim.processing))
-            os.kill(victim.pid, signal.SIGKILL)
-        keep(folder, *job)
+    def doomed(job, threads):
+        """On a worker, which dies once, before it has handed over this job's outcome."""
+        outcome = execute(job, threads)
+        if job.data_seed == 3 and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return outcome
 
-    monkeypatch.setattr(Folder, "keep", killing)
+    def admit_and_hide_the_data(*arguments, **options):
+        admit(*arguments, **options)
+        corpus.unlink()  # workers must not need the files
+
+    monkeypatch.setattr(workers, "execute", doomed)
+    monkeypatch.setattr(Folder, "admit", admit_and_hide_the_data)
     with distributed.Client(cluster) as client:
         remote = cascade.run(path, tmp_path / "b", scheduler=client)
         assert client.status == "running"
-    assert busy[0] > 0
+    assert int(mark.read_text()) != os.getpid()
     assert len({(tmp_path / n / "results.csv").read_bytes() for n in ("local", "a", "b")}) == 1
     assert remote.model(seed=1).next_word() == local.model(seed=1).next_word()
 

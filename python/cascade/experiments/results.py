@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from copy import copy
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -38,6 +39,7 @@ class Results:
         only_known("finished experiment", experiments or [], finished)
         self.record = {name: self._folder.records[name] for name in experiments or finished}
         self._experiments = {name: self._folder.experiment(name) for name in self.record}
+        self._store = Store(Path.cwd())
         self.table = self._read()
 
     def _read(self) -> pd.DataFrame:
@@ -102,7 +104,7 @@ class Results:
         name, setting = self._setting(experiment, where or {})
         found = self._experiments[name]
         seed = found.data_seeds[0] if data_seed is None else data_seed
-        return Store(found.folder).sets(found.setting(setting), seed)
+        return self._store.sets(found.setting(setting), seed)
 
     def _setting(self, name: str | None, where: dict[str, Any]) -> tuple[str, int]:
         if name is None and len(self.record) > 1:

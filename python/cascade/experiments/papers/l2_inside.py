@@ -1,5 +1,6 @@
 """Inside L2's cascades: how they group the words, and the dynamics of figure 5."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,7 @@ class Inside:
         split = self._share(4, self._grouped["split"])
         five = self._share(5, self._grouped["grouping"] == _PAPERS_FIVE)
         counting = self._small["counts"]
+        memory = self._small["memory"][counting].max()
         return [
             Verdict(
                 "With K = 4, singular and plural nouns typically fall in different clusters.",
@@ -89,11 +91,16 @@ class Inside:
             ),
             Verdict(
                 "With K = 5, a cascaded network sometimes has the dynamics of figure 5: noun-who "
-                "pairs lead into an attractor, and verbs oscillate out from an unstable point.",
+                "pairs oscillate into an attractor, and verbs out from an unstable point.",
                 True if counting.any() else None,
                 f"Of the {len(counting)} with two or three units, {counting.sum()} have both "
-                f"points, and {self._small['attracts'].sum()} have the first. Having them does not "
-                "show that a network counts correctly.",
+                f"points, and {self._small['attracts'].sum()} have the first."
+                + (
+                    f" In those with both, each pair keeps at most {memory:.2f} of the distance "
+                    "to the attractor. The less it keeps, the sooner the depth is forgotten."
+                    if counting.any()
+                    else ""
+                ),
             ),
         ]
 
@@ -127,14 +134,16 @@ class Inside:
         )
 
 
-def _dynamics(model: Any) -> dict[str, bool]:
+def _dynamics(model: Any) -> dict[str, Any]:
     path = unit_values(hidden_states(model, [_SENTENCE], part=5))
 
     def point(held: str) -> FixedPoint | None:
         points = fixed_points(model, held, part=5, starts=16)
         return nearest(points, path) if points else None
 
-    pairs, verbs = map(point, _HELD.values())
-    attracts = pairs is not None and pairs.kind == "attractor"
-    repels = verbs is not None and abs(verbs.eigenvalues[0]) > 1 and verbs.eigenvalues[0].real < 0
-    return {"attracts": attracts, "counts": attracts and bool(repels)}
+    # The dominant eigenvalue's modulus, if its negative real part makes the state oscillate.
+    pairs, verbs = (
+        abs(found.eigenvalues[0]) if found and found.eigenvalues[0].real < 0 else math.nan
+        for found in map(point, _HELD.values())
+    )
+    return {"memory": pairs, "attracts": bool(pairs < 1), "counts": bool(pairs < 1 < verbs)}

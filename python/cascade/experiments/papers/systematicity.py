@@ -14,6 +14,7 @@ from cascade.experiments.results import Results
 
 _NAME = "systematicity"
 _EARLY = 10  # the epoch after which the stages start
+_LATE = 40  # from this epoch on, stages are averaged, because they swing with the order of the data
 _ENOUGH = 0.5  # of their due
 _COARSE = {"L2": "5", "L3": "3"}  # the K that the paper singles out for each language
 
@@ -25,10 +26,7 @@ def findings(results: Results) -> Findings:
     deep = last[(last["test_set"] == "deep") & (last["metric"] != "withheld")]
     deep = deep.assign(depth=deep["metric"].str.removeprefix("withheld_").astype(int))
     trained = _deepest_in_training(results)
-    chance = {
-        name: results._sets(_NAME, where={"language": name}).test["ordinary"].extras["gaps"].chance
-        for name in _COARSE
-    }
+    chance = {name: _chance(results, name, "ordinary") for name in _COARSE}
     claims = [each for name in _COARSE for each in _claims(ordinary, name, chance[name])]
     return Findings(
         "Bodén: withheld words in their novel positions",
@@ -37,7 +35,7 @@ def findings(results: Results) -> Findings:
         "never had, the probability that a network gives them is divided by the grammar's: 1 is "
         f"fully systematic, and 0 is not at all. Networks are {gappy.LARGEST}, with "
         f"{gappy.sample_size(results, _NAME)}.",
-        [*claims, _novel_depth(deep, trained)],
+        [*claims, _novel_depth(deep, trained, _chance(results, "L3", "deep"))],
         [_final(last[last["test_set"] == "ordinary"]), _by_depth(deep, trained)],
         [_over_epochs(ordinary, chance), _depth_figure(deep, trained)],
         [
@@ -49,6 +47,11 @@ def findings(results: Results) -> Findings:
             "position needs no counting and is an easier test than centre embedding.",
         ],
     )
+
+
+def _chance(results: Results, language: str, test_set: str) -> float:
+    test = results._sets(_NAME, where={"language": language}).test[test_set]
+    return float(test.extras["gaps"].chance)
 
 
 def _deepest_in_training(results: Results) -> int:
@@ -66,7 +69,9 @@ def _claims(ordinary: pd.DataFrame, language: str, chance: float) -> list[Verdic
         return values(ordinary, language=language, part=part, epoch=epoch)
 
     size = _COARSE[language]
-    stage = estimate(at(size))
+    late = ordinary[(ordinary["epoch"] >= _LATE) & (ordinary["language"] == language)]
+    stage = estimate(values(late, part=size))
+    means = late[late["part"] == size].groupby("epoch")["value"].mean()
     return [
         Verdict(
             f"Marcus, on {language}: training drives the primary's probability of withheld words "
@@ -79,19 +84,21 @@ def _claims(ordinary: pd.DataFrame, language: str, chance: float) -> list[Verdic
             f"On {language}, the stage with K = {size} gives withheld words over half their due, "
             "and more than a uniform guess does.",
             stage.above(max(_ENOUGH, chance)),
-            f"It gives {stage:.2f}; a uniform guess gives {chance:.2f}.",
+            f"From epoch {_LATE} on it gives {stage:.2f}, swinging between {means.min():.2f} and "
+            f"{means.max():.2f}. A uniform guess gives {chance:.2f}.",
         ),
     ]
 
 
-def _novel_depth(deep: pd.DataFrame, trained: int) -> Verdict:
+def _novel_depth(deep: pd.DataFrame, trained: int, chance: float) -> Verdict:
     size, novel = _COARSE["L3"], deep[deep["depth"] > trained]
     stage, primary = (estimate(values(novel, part=part)) for part in (size, "primary"))
     return Verdict(
         f"Strong systematicity, on L3: the stage with K = {size} gives withheld words over half "
         "their due at depths of embedding that training never reached.",
-        stage.above(_ENOUGH),
-        f"Past depth {trained} it gives {stage:.2f}, and the primary {primary:.3f}.",
+        stage.above(max(_ENOUGH, chance)),
+        f"Past depth {trained} it gives {stage:.2f}, and the primary {primary:.3f}. On these "
+        f"sentences a uniform guess gives {chance:.2f}.",
     )
 
 
@@ -125,6 +132,7 @@ def _over_epochs(ordinary: pd.DataFrame, chance: dict[str, float]) -> Plot:
     figure, axes = style.panels(1, 2, size=(8.4, 3.6), sharex=True)
     for ax, language in zip(axes, chance, strict=True):
         rows = ordinary[ordinary["language"] == language]
+        rows = rows[rows["part"].eq("primary") | (rows["epoch"] > _EARLY)]
         rows = rows.assign(part=rows["part"].map(_parts(rows)))
         plot_learning_curves(rows, "withheld", by="part", ax=ax)
         ax.axhline(chance[language], color=style.GREY, ls=":")
