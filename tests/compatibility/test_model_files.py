@@ -1,0 +1,116 @@
+"""Files of every kind, saved by earlier releases, give the numbers that they gave then.
+
+The folders are never rewritten. For a new format version N, run `python test_model_files.py N`.
+"""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import cascade
+
+HERE = Path(__file__).parent
+TEXT = cascade.Corpus(["dogs chase cats", "cats see niños", "niños who see dogs chase NA"] * 4)
+LONG = TEXT[np.arange(300_000) % 3]
+PAIRS = cascade.Pairs([("a b", "rev", "b a"), ("b c a", "rev", "a c b"), ("c a", "same", "c a")])
+POINTS = np.sin(np.arange(120.0)).reshape(40, 3)
+
+
+def make():
+    network = cascade.Network("3/4R/2/3", activation="logistic", output="linear").add_stage(
+        2, hidden="2R"
+    )
+    staged = cascade.Cascade("3/3R", clusters=2, cascade_hidden="2R", gate="fitted")
+    staged.add_stage(classes={word: len(word) for word in TEXT.words}, name="given", hidden="2R")
+    staged.add_stage(3, neighbourhood=1, hidden="2R")
+    tokenizer = cascade.Tokenizer(lowercase=True)
+    interrupted = cascade.Cascade(
+        "2R", clusters=2, cascade_hidden="2R", delay_steps=100, activation="logistic"
+    )
+    with mock.patch("cascade.models.fitting.progress_bar") as bar, suppress(KeyboardInterrupt):
+        bar().__enter__().side_effect = KeyboardInterrupt
+        interrupted.fit(
+            LONG,
+            epochs=1,
+            optimizer="sgd",
+            learning_rate=1e-5,
+            batch_size=2,
+            carry_context=True,
+            update_every=5,
+            window=3,
+        )
+    assert interrupted.epochs == 0
+    return {
+        "network": network.fit([POINTS], [POINTS[::-1]], update_every=4),
+        "predictor": cascade.Predictor("3R", tokenizer=tokenizer, softmax_classes=3).fit(
+            TEXT, dropout=0.1, keep=[2]
+        ),
+        "cascade": staged.fit(TEXT, valid=TEXT, callback=lambda m: {"score": m.perplexity(TEXT)}),
+        "population": cascade.Population(
+            cascade.Cascade("2R", clusters=2, cascade_hidden="2R"), [3, 8]
+        ).fit(TEXT),
+        "transducer": cascade.Transducer("6R", feedback=True, hold_cue=True).fit(
+            PAIRS, epochs=300, learning_rate=0.03
+        ),
+        "kmeans": cascade.KMeans(3).fit(POINTS),
+        "interrupted": interrupted,
+        "untrained": cascade.Cascade("2R", clusters=2, cascade_hidden="2R", seed=5),
+    }
+
+
+def numbers(name, model):
+    """What the model gives as it is, and after training on, which needs the optimiser's state."""
+    if name == "kmeans":
+        return {"prototypes": model.prototypes, "later": model.fit(POINTS).prototypes}
+    if name == "untrained":
+        return {"later": model.fit(TEXT, epochs=1).surprisal(TEXT[:1]).surprisal}
+    found = {"history": model.history.value[-20:]}
+    if name == "network":
+        found["outputs"] = model.forward(POINTS[:3])
+        return found | {"later": model.fit([POINTS], [POINTS], epochs=1).forward(POINTS[:3])}
+    if name == "transducer":
+        found["copied"] = [model.transform("b c a", cue="rev") in ("a c b", ["a", "c", "b"])]
+        return found | {"later": model.fit(PAIRS, epochs=1).weights["0.bias"]}
+    found["surprisal"] = model.surprisal(TEXT[:3]).surprisal
+    if name == "predictor":
+        found["kept"] = model.at(2).surprisal("DOGS").surprisal
+    later = model.resume(LONG) if name == "interrupted" else model.fit(TEXT, epochs=1, valid=TEXT)
+    return found | {"later": later.surprisal(TEXT[:1]).surprisal}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("models-*/*.cascade")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_a_stored_model_gives_its_numbers(path):
+    expected = json.loads(path.with_name("numbers.json").read_text())[path.stem]
+    found = numbers(path.stem, cascade.load(path))
+    assert found.keys() == expected.keys()
+    for key, values in expected.items():
+        # Instruction sets round differently, and a whole resumed epoch gathers more of that.
+        tolerance = 1e-2 if (path.stem, key) == ("interrupted", "later") else 1e-4
+        np.testing.assert_allclose(
+            np.asarray(found[key], float), values, atol=tolerance, err_msg=key
+        )
+
+
+def test_the_present_format_has_its_samples(tmp_path):
+    cascade.KMeans(2).save(tmp_path / "now")
+    version = int.from_bytes((tmp_path / "now").read_bytes()[8:12], "little")
+    assert len(list(HERE.glob(f"models-{version}/*.cascade"))) == 8
+
+
+if __name__ == "__main__":
+    folder = HERE / f"models-{sys.argv[1]}"
+    folder.mkdir()
+    table = {}
+    for kind, made in make().items():
+        made.save(folder / f"{kind}.cascade")
+        table[kind] = {
+            k: np.asarray(v, float).round(6).tolist() for k, v in numbers(kind, made).items()
+        }
+    (folder / "numbers.json").write_text(json.dumps(table) + "\n")
