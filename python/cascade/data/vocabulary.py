@@ -111,6 +111,14 @@ class Vocabulary(Sequence[str]):
         return f"<Vocabulary of {len(self):,} words: {' '.join(self[:8])}{more}>"
 
 
+def given_vocabulary(words: Iterable[str] | None, boundary: str | None) -> Vocabulary | None:
+    """A model's `vocabulary=` argument, with the boundary added if it lacks that."""
+    if words is None:
+        return None
+    given = Vocabulary(words)
+    return given if boundary is None or boundary in given else Vocabulary([*given, boundary])
+
+
 def require_words(corpus: Corpus) -> None:
     if not len(corpus):
         raise CascadeError("the text is empty; expected at least one sentence")

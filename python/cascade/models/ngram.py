@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cascade.data import BOUNDARY, Encoded, Text, Tokenizer, Vocabulary, encode
 from cascade.data.corpus import normal_word
 from cascade.data.ragged import chunks, offsets_of, rows_and_positions
+from cascade.data.vocabulary import given_vocabulary
 from cascade.errors import CascadeError
 from cascade.limits import MAX_NGRAM_ORDER, require_memory
 from cascade.models.generation import Generative
@@ -64,9 +65,7 @@ class NGram(Generative):
         self._order, self._smoothing = int(order), smoothing
         self._boundary = None if boundary is None else normal_word(boundary)
         self._tokenizer = tokenizer or Tokenizer()
-        self._given = None if vocabulary is None else Vocabulary(vocabulary)
-        if self._given is not None and self._boundary and self._boundary not in self._given:
-            self._given = Vocabulary([*self._given, self._boundary])
+        self._given = given_vocabulary(vocabulary, self._boundary)
         self._vocabulary: Vocabulary | None = None
         self._levels: list[_Level] = []
 

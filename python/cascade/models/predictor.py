@@ -14,6 +14,7 @@ from cascade import _core
 from cascade.data import BOUNDARY, Corpus, Encoded, Text, Tokenizer, Vocabulary
 from cascade.data.corpus import normal_word
 from cascade.data.encoding import UnknownWordError
+from cascade.data.vocabulary import given_vocabulary
 from cascade.errors import CascadeError, CascadeWarning
 from cascade.models import fitting
 from cascade.models.arguments import whole
@@ -81,11 +82,7 @@ class Predictor(Model, Reader):
             None if max_vocabulary is None else whole("max_vocabulary", max_vocabulary)
         )
         self._min_count = whole("min_count", min_count)
-        self._vocabulary = None
-        if vocabulary is not None:
-            words = Vocabulary(vocabulary)
-            lacking = self._boundary is not None and self._boundary not in words
-            self._vocabulary = Vocabulary([*words, str(self._boundary)]) if lacking else words
+        self._vocabulary = given_vocabulary(vocabulary, self._boundary)
         self._build()
 
     @property
