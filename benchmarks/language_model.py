@@ -80,7 +80,7 @@ def pytorch(train, valid, test, threads):
     """
     import torch
     from torch import nn
-    from torch.nn.utils.rnn import pack_sequence
+    from torch.nn.utils.rnn import pad_sequence
 
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
@@ -98,7 +98,7 @@ def pytorch(train, valid, test, threads):
     train, valid, test = ([steps(sentence) for sentence in text] for text in (train, valid, test))
     embed, rnn, drop = nn.Embedding(size, UNITS), nn.RNN(UNITS, UNITS), nn.Dropout(QUICK["dropout"])
     nn.init.uniform_(embed.weight, -0.1, 0.1)
-    cutoffs = [size // 50, size // 5]
+    cutoffs = [size * c * c // 100 for c in range(1, 10)]
     softmax = nn.AdaptiveLogSoftmaxWithLoss(UNITS, size, cutoffs, div_value=1, head_bias=True)
     weights = [*embed.parameters(), *rnn.parameters(), *softmax.parameters()]
     rate, batch_size = QUICK["learning_rate"], QUICK["batch_size"]
@@ -107,9 +107,10 @@ def pytorch(train, valid, test, threads):
     schedule = torch.optim.lr_scheduler.LambdaLR(adam, lambda n: min(1, 2 * (1 - n / updates)))
 
     def loss(sentences):
-        packed = pack_sequence(sentences, enforce_sorted=False)
-        hidden, _ = rnn(packed._replace(data=drop(embed(packed.data[:, 0]))))
-        return -softmax(drop(hidden.data), packed.data[:, 1]).output.sum()
+        inputs, targets = pad_sequence(sentences, padding_value=-1).unbind(2)
+        real = targets >= 0  # padding never reaches the softmax, where most of the time goes
+        hidden, _ = rnn(drop(embed(inputs.clamp(min=0))))
+        return -softmax(drop(hidden[real]), targets[real]).output.sum()
 
     @torch.no_grad()
     def perplexity(text):
@@ -159,7 +160,8 @@ def one_epoch(path, threads):
 
 
 def scaling(train, threads):
-    rows, context = [], multiprocessing.get_context("spawn")
+    # A spawned process would start with this one's peak memory as its own.
+    rows, context = [], multiprocessing.get_context("forkserver")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "copies.txt")
         train.save(path)
