@@ -30,7 +30,8 @@ def test_checkpoints_change_nothing_and_each_resumes_to_the_same_bits(
     model = make().fit(text, checkpoint=tmp_path / "m", checkpoint_every=ALWAYS, **options)
     same_bits(model, plain)
     assert (saved[0].epochs < 3, saved[-1].epochs) == (True, 3)
-    for checkpoint in (saved[0], saved[len(saved) // 2], saved[-1]):
+    same_bits(saved[-1], plain)
+    for checkpoint in (saved[0], saved[len(saved) // 2 - 1], saved[-2]):
         same_bits(checkpoint.resume(text, **run), plain)
         same_bits(checkpoint.at(1), plain.at(1))
 
