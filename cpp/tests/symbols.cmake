@@ -5,8 +5,9 @@ execute_process(COMMAND ${NM} --defined-only --portability ${OBJECT}
   OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
 string(REPLACE "\n" ";" lines "${listing}")
 foreach(line IN LISTS lines)
-  # Below -O2, which is only for sanitizers, Eigen's empty placeholders keep their constructors.
-  if(line MATCHES "^_GLOBAL__sub_I" AND LEVEL STREQUAL "-O2")
+  # Every CPU runs the baseline. Below -O2, which is only for sanitizers, the empty placeholders of
+  # Eigen keep their constructors.
+  if(line MATCHES "^_GLOBAL__sub_I" AND LEVEL STREQUAL "-O2" AND NOT ISA STREQUAL "baseline")
     message(SEND_ERROR "A global is initialised at run time: ${line}")
   endif()
   if(NOT line MATCHES "^([^ ]+) [A-Zuvw] ")
