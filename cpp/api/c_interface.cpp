@@ -35,7 +35,7 @@ cascade_status found_null() noexcept { return complain(Status::failed, "found a 
 // Runs the action unless a pointer is null. No exception may reach C.
 template <class Action>
 cascade_status guarded(const Action& action, const auto*... needed) noexcept {
-  if (((needed == nullptr) || ...)) return found_null();
+  if (!(static_cast<bool>(needed) && ...)) return found_null();
   try {
     action();
     return CASCADE_OK;
