@@ -61,3 +61,19 @@ def test_an_unwritable_path_is_refused_with_the_cause(tmp_path):
         check_writable(tmp_path)
     with pytest.raises(CascadeError, match="does not exist"):
         check_writable(tmp_path / "missing" / "file")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    ("start", "kind"),
+    [
+        (b"PK\x03\x04\x14\0\x80", ".xlsx or .docx"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", ".xls or .doc"),
+        (b"{\\rtf1\\ansi dogs sleep\\par}", "Rich Text"),
+        (b"%PDF-1.4\n%\xe2\xe3", "PDF"),
+        (b"CASCADE\0\x01\x84", "a model file"),
+    ],
+)
+def test_a_file_that_is_not_text_is_named_for_what_it_is(write, start, kind, encoding):
+    with pytest.raises(CascadeError, match=f"expected a text file, found .*{kind}"):
+        list(read_lines(write(start), encoding))

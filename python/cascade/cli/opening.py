@@ -12,8 +12,6 @@ from cascade.errors import CascadeError, CascadeWarning
 if TYPE_CHECKING:
     from cascade.prediction import LanguageModel
 
-_MAGIC = b"CASCADE\0"
-
 
 def open_model(name: str, part: str | None = None, encoding: str = "utf-8") -> Any:
     """A saved model of any kind or a grammar, or the named part of a model."""
@@ -61,6 +59,8 @@ def require_fit(model: object, name: str, data: object, path: str) -> None:
 
 def _is_model_file(name: str, encoding: str) -> bool:
     """A damaged model file is one too, so that it gets the model reader's message."""
+    from cascade.data.files import MODEL_MAGIC
+
     path = Path(name)
     if path.suffix.lower() == ".cascade":
         return True
@@ -70,4 +70,4 @@ def _is_model_file(name: str, encoding: str) -> bool:
         start = file.read(1024)
     # Gzipped and UTF-16 grammars hold NUL bytes too.
     text = start.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff")) or encoding != "utf-8"
-    return start.startswith(_MAGIC) or (b"\0" in start and not text)
+    return start.startswith(MODEL_MAGIC) or (b"\0" in start and not text)

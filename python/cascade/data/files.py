@@ -18,7 +18,16 @@ from cascade.limits import MAX_LINE_LENGTH
 
 FilePath = str | os.PathLike[str]
 
+MODEL_MAGIC = b"CASCADE\0"
 _HEAD_LINES = 50
+# No encoding reads these, and Rich Text would pass for sentences.
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive, such as .xlsx or .docx. Save it as CSV or plain text",
+    b"\xd0\xcf\x11\xe0": "an .xls or .doc file. Save it as CSV or plain text",
+    b"{\\rtf1": "Rich Text. Save it as plain text",
+    b"%PDF-": "a PDF file. Save its words as plain text",
+    MODEL_MAGIC: "a model file. Check the order of the arguments",
+}
 
 
 def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
@@ -30,6 +39,8 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
         raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         if raw.peek(2)[:2] == b"\x1f\x8b":
             raw = stack.enter_context(gzip.open(raw))
+        else:
+            _require_text(raw.peek(len(MODEL_MAGIC)), _name(path))
         try:
             text = io.TextIOWrapper(raw, encoding=encoding)
         except LookupError:
@@ -42,6 +53,12 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
 
 def _name(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
+
+
+def _require_text(start: bytes, name: str) -> None:
+    for signature, kind in _NOT_TEXT.items():
+        if start.startswith(signature):
+            raise CascadeError(f"{name}: expected a text file, found {kind}")
 
 
 def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
