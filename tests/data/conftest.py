@@ -9,6 +9,7 @@ SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "no-last-newline": lambda text: text.rstrip("\n").encode(),
+    "ctrl-z": lambda text: text.encode() + b"\x1a",
     "trailing-tabs": lambda text: text.replace("\n", "\t\t\n").encode(),
     "empty-rows": lambda text: ("\n" + text.replace("\n", "\n\n \t\n")).encode(),
     "non-breaking-spaces": lambda text: text.replace(" ", "\xa0").encode(),

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from cascade import CascadeError
+from cascade import CascadeError, CascadeWarning
 from cascade.data import files
 from cascade.data.files import atomic_write, check_writable, read_lines
 
@@ -77,3 +77,11 @@ def test_an_unwritable_path_is_refused_with_the_cause(tmp_path):
 def test_a_file_that_is_not_text_is_named_for_what_it_is(write, start, kind, encoding):
     with pytest.raises(CascadeError, match=f"expected a text file, found .*{kind}"):
         list(read_lines(write(start), encoding))
+
+
+@pytest.mark.parametrize("mark", ["\v", "\u2028", "\u2029"])
+def test_a_word_processors_break_between_words_gets_one_warning(write, mark):
+    lines = [f"a{mark}", f"b{mark}c", f"d{mark}e"]
+    with pytest.warns(CascadeWarning, match=rf"line 2: .*U\+{ord(mark):04X}") as caught:
+        assert list(read_lines(write("\n".join(lines)))) == lines
+    assert len(caught) == 1

@@ -67,3 +67,8 @@ def test_a_quotation_mark_is_a_word_in_a_tab_separated_file(write):
 def test_an_ambiguous_table_is_refused_with_the_cause(write, text, message):
     with pytest.raises(CascadeError, match=message):
         read_frame(write(text), ["a"])
+
+
+def test_a_quoted_last_cell_is_read_however_the_file_was_saved(save_as):
+    table = read_frame(save_as('item,sentence\n1,"yes,no"\n'), ["sentence"])
+    assert table["sentence"].tolist() == ["yes,no"]

@@ -4,8 +4,10 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import uuid
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +15,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, CascadeWarning
 from cascade.limits import MAX_LINE_LENGTH
 
 FilePath = str | os.PathLike[str]
@@ -62,10 +64,10 @@ def _require_text(start: bytes, name: str) -> None:
 
 
 def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
-    number = 1
+    number, warned = 1, False
     try:
         while line := text.readline(MAX_LINE_LENGTH + 1):
-            line = line.rstrip("\n")
+            line = line.rstrip("\n\x1a")  # Windows' `copy a+b` ends a file with Ctrl-Z
             if len(line) > MAX_LINE_LENGTH:
                 raise CascadeError(
                     f"{name}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} "
@@ -76,6 +78,8 @@ def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
                     f"{name}, line {number}: found a NUL character, expected text. Save the file "
                     "as plain text or CSV or, if it is UTF-16, pass --encoding utf-16-le"
                 )
+            if not warned and ("\v" in line or "\u2028" in line or "\u2029" in line):
+                warned = _warn_of_soft_break(line, f"{name}, line {number}")
             yield line.lstrip("\ufeff")  # on any line, because people concatenate files
             number += 1
     except UnicodeDecodeError as error:
@@ -91,6 +95,17 @@ def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
         raise CascadeError(f"{name} is not {encoding} text: {error}") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise CascadeError(f"{name} is a damaged gzip file: {error}") from None
+
+
+def _warn_of_soft_break(line: str, place: str) -> bool:
+    """An editor shows the two sides as two lines, yet they may be one wrapped sentence."""
+    if found := re.search("[\v\u2028\u2029]", line.strip()):
+        message = (
+            f"{place}: a word processor's line break (U+{ord(found[0]):04X}) is read as a space, "
+            "here and below. Where it ends a sentence, replace it with an ordinary line end"
+        )
+        warnings.warn(message, CascadeWarning, stacklevel=2)
+    return bool(found)
 
 
 class TextFile:

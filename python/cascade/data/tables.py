@@ -79,7 +79,7 @@ def read_rows(
 def _quoted_rows(
     file: TextFile, lines: Iterable[str], separator: str, after: int
 ) -> Iterator[tuple[int, list[str]]]:
-    ended = (line + "\n" for line in lines)
+    ended = (line.rstrip("\t") + "\n" for line in lines)  # csv allows no tab after a closing quote
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     number = after + 1
     try:
