@@ -147,3 +147,19 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", script, "--help"], text=True).split()
     assert "cascade.cli.score" in loaded
     assert not {"pandas", "scipy", "matplotlib", "pydantic", "rich"} & set(loaded)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("command", "err"),
+    [
+        ("sample g.cfg -n 1 >&-", "error: Bad file descriptor\n"),
+        ("score g.cfg - <&-", "error: standard input has no words; expected one sentence a line\n"),
+        ("sample missing -n 1 2>&-", ""),
+    ],
+)
+def test_a_closed_standard_stream_gives_no_traceback_and_no_false_results(command, err):
+    done = subprocess.run(
+        ["sh", "-c", f'"$@" {command}', "sh", *COMMAND], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (1, "", err)

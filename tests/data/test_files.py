@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +86,9 @@ def test_a_word_processors_break_between_words_gets_one_warning(write, mark):
     with pytest.warns(CascadeWarning, match=rf"line 2: .*U\+{ord(mark):04X}") as caught:
         assert list(read_lines(write("\n".join(lines)))) == lines
     assert len(caught) == 1
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_device_is_named():
+    with pytest.raises(OSError, match="/dev/full"), atomic_write("/dev/full") as stream:
+        stream.write("new")

@@ -49,6 +49,7 @@ def _application() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake gives one message and no traceback."""
+    _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # results are files, whatever the locale
     try:
@@ -68,6 +69,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
     except MemoryError:
         _fail("out of memory; try a smaller model, fewer seeds or less data")
+
+
+def _replace_closed_streams() -> None:
+    """Python sets them to None, and `print` then mixes messages into results, or drops results."""
+    # Standard output is opened read-only, so that results with nowhere to go are an error.
+    streams = (
+        ("stdin", os.O_RDONLY, "r"),
+        ("stdout", os.O_RDONLY, "w"),
+        ("stderr", os.O_WRONLY, "w"),
+    )
+    for name, access, mode in streams:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode, encoding="utf-8"))
 
 
 def _flush_results() -> None:

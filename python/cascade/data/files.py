@@ -165,7 +165,7 @@ def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
     A name that ends in `.gz` is compressed.
     """
     check_writable(path)
-    with ExitStack() as stack:
+    with _naming(path), ExitStack() as stack:
         stream: Any
         if _is_device(Path(path)):
             stream = stack.enter_context(Path(path).open("wb"))
@@ -180,6 +180,17 @@ def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
 
 
 @contextmanager
+def _naming(path: FilePath) -> Iterator[None]:
+    """A full disk does not say which file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = os.fspath(path)
+        raise
+
+
+@contextmanager
 def _replacing(target: Path) -> Iterator[IO[bytes]]:
     temporary = _temporary_beside(target)
     try:
@@ -190,9 +201,5 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
-    except OSError as error:
-        if error.errno and not error.filename:  # a full disk does not say which file
-            error.filename = str(target)
-        raise
     finally:
         temporary.unlink(missing_ok=True)
