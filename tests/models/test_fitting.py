@@ -301,3 +301,14 @@ def test_a_refused_first_fit_fixes_no_vocabulary(sentences):
     with pytest.raises(cascade.CascadeError, match="cannot keep"):
         model.fit(["a b"], keep=[20])
     assert "dogs" in model.fit(sentences, batch_size=np.int8(100), frozen=None).vocabulary
+
+
+@pytest.mark.parametrize(
+    ("kind", "data"),
+    [(cascade.Predictor, ["a b"]), (cascade.Transducer, cascade.Pairs([("a", "copy", "a")]))],
+)
+def test_a_fit_past_the_memory_is_refused_before_weights_are_drawn(kind, data, monkeypatch):
+    monkeypatch.setattr("cascade.limits.available_memory", lambda: 20_000_000)
+    monkeypatch.delattr("cascade._core.Members")
+    with pytest.raises(cascade.CascadeError, match=r"training 1 model.* only 20 MB"):
+        kind("1000R").fit(data)

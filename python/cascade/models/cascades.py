@@ -103,8 +103,8 @@ class Cascade(Predictor, Staged):
         elif self._built is not None:
             self._set_gate([] if isinstance(self._gate, str) else self._gate_weights(self._gate))
 
-    def _build(self) -> None:
-        super()._build()
+    def _build(self, training: Training | None = None) -> None:
+        super()._build(training)
         if self._stages:
             self._apply_gate(None)
 

@@ -19,19 +19,36 @@ def require_room_for_weights(architecture: _core.Architecture, members: int) -> 
     )
 
 
+def require_room_to_begin(
+    architecture: _core.Architecture, members: int, training: Training
+) -> None:
+    """The least that a first fit needs, checked before the weights take their time to be drawn."""
+    weights = architecture.weight_count
+    resting, working = _copies(training)
+    require_memory(
+        weights * (members * (1 + resting) + working) * _FLOAT,
+        f"training {members:,} model(s) of {weights:,} weights",
+    )
+
+
+def _copies(training: Training) -> tuple[int, int]:
+    """Further copies of the weights: those that each member keeps, and those of one at work."""
+    moments = 2 if training.optimizer == "adam" else int(bool(training.momentum))
+    return moments + (training.valid is not None) + len(list(training.keep)), 3 + moments
+
+
 def require_room_to_fit(members: _core.Members, training: Training, data: _core.Data) -> None:
     networks = [members.architecture(i) for i in range(1 + 2 * len(members.stage_names))]
     weights = sum(network.weight_count for network in networks)
-    moments = 2 if training.optimizer == "adam" else int(bool(training.momentum))
-    copies = moments + (training.valid is not None) + len(list(training.keep))
-    at_rest = len(members) * (weights * copies * _FLOAT + training.epochs * len(networks) * 16)
+    resting, working = _copies(training)
+    at_rest = len(members) * (weights * resting * _FLOAT + training.epochs * len(networks) * 16)
 
     steps = int(data.offsets[-1])
     ticks = training.update_every or int(np.diff(data.offsets).max(initial=0))
     rows = min(steps, training.batch_size * (ticks + (training.window or 0)))
     units = sum(units + 8 for network in networks for units, _ in network.hidden)
     # Weights, their transposes and gradients; activations, contexts and errors.
-    one_group = (weights * (3 + moments) + rows * (4 * units + 16)) * _FLOAT
+    one_group = (weights * working + rows * (4 * units + 16)) * _FLOAT
     lanes = _MOST_LANES if members.runs_in_lanes else 1
     groups = min(training.threads or _core.default_threads(), -(-len(members) // lanes))
     require_memory(

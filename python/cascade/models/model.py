@@ -17,7 +17,7 @@ from cascade.errors import CascadeError
 from cascade.limits import require_memory
 from cascade.models.arguments import MAX_SEED, one_of, only_known, whole
 from cascade.models.design import Design, StageDesign, format_layers
-from cascade.models.footprint import require_room_for_weights
+from cascade.models.footprint import require_room_for_weights, require_room_to_begin
 from cascade.models.history import Tracked, history_table
 from cascade.models.options import GATE, PRIMARY, Training
 from cascade.models.stored import Stored
@@ -65,10 +65,12 @@ class Model(Stored):
         """A given class for each input id; empty for k-means."""
         return stage.classes if isinstance(stage.classes, list) else []
 
-    def _build(self) -> None:
+    def _build(self, training: Training | None = None) -> None:
         if self._built is not None or (architecture := self._architecture()) is None:
             return
         require_room_for_weights(architecture, len(self._member_seeds))
+        if training is not None:
+            require_room_to_begin(architecture, len(self._member_seeds), training)
         members = _core.Members(architecture, *self._design.initial(), self._member_seeds)
         for stage in self._stages:
             self._attach(members, stage)

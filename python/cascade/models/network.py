@@ -136,8 +136,8 @@ class Network(Staged):
         self._gate = [] if weights is None else self._gate_weights(weights)
         self._set_gate(self._gate)
 
-    def _build(self) -> None:
-        super()._build()
+    def _build(self, training: Training | None = None) -> None:
+        super()._build(training)
         if self._gate:
             self._set_gate(self._gate + [0.0] * (len(self._stages) + 1 - len(self._gate)))
 

@@ -147,7 +147,7 @@ class Predictor(Model, Reader):
                         max_size=self._max_vocabulary,
                         min_count=self._min_count,
                     )
-                    self._build()
+                    self._build(training)
                 self._review(corpus, training)
                 encoded = self._encode(corpus)
                 data, valid = self._text_data(encoded), self._valid_data(training)

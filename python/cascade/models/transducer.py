@@ -156,7 +156,7 @@ class Transducer(Model):
             before, planned = (self._words, self._built, self._cues), self._planned
             try:
                 self._words = self._words or self._lexicon_of(pairs)
-                self._build()
+                self._build(training)
                 self._cues = tuple(dict.fromkeys([*self._cues, *used_words(pairs.cues)]))
                 data, valid = self._data(pairs), self._valid_data(training)
                 longest = int(np.diff(pairs.targets.offsets).max())
