@@ -93,3 +93,8 @@ def test_loading_and_encoding_take_under_16_bytes_a_token(write):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 16 * len(corpus.ids)
+
+
+def test_a_word_with_an_undecoded_byte_is_refused_since_it_could_not_be_saved():
+    with pytest.raises(CascadeError, match="wrong encoding"):
+        Corpus([b"caf\xe9 noir".decode(errors="surrogateescape")])

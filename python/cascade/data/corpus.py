@@ -26,6 +26,7 @@ Sentence: TypeAlias = str | Sequence[str]
 Rows: TypeAlias = Iterator[tuple[int, list[str], list[str]]]
 
 SENTENCE_COLUMN = "sentence"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|gz)")
 
 
@@ -79,6 +80,10 @@ def normal_word(word: object) -> str:
     """A word in NFC, or an error if a text file could not hold it."""
     if not isinstance(word, str) or word.split() != [word]:
         raise CascadeError(f"found the word {word!r:.80}; expected a string with no white space")
+    if not word.isascii() and _SURROGATE.search(word):
+        raise CascadeError(
+            f"found the word {word!r:.80}; expected text, but it was read with the wrong encoding"
+        )
     return unicodedata.normalize("NFC", str(word))
 
 
