@@ -177,3 +177,19 @@ def test_too_many_rules_are_refused(monkeypatch):
     monkeypatch.setattr("cascade.grammar.notation.MAX_RULES", 50)
     with pytest.raises(CascadeError, match="51 rules; the limit is 50"):
         Grammar.parse("S -> a" + " | a" * 99)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,5;S;N , N\n0,5;S;null\n;;\n1;N;1.0;\n",
+        '# rules,,\n1.5,S,"N , N"\n0.5,S,null\n1,N,1.0\n',
+        '1.5, S, "N , N"\n0.5, S, null\n1, N, 1.0\n',
+        'My grammar\t\t\n\nWeight\tLHS\tRHS\n1.5\tS\t"N , N"\n0.5\tS\tnull\n1\tN\t1.0\n',
+        "sep=;\nprobability;left;right\n0,75;S;N , N\n0,25;S;null\n1;N;1.0\n",
+        "1,5 S N , N\n0,5 S null\n1 N 1.0\n",
+    ],
+)
+def test_weighted_rules_from_a_spreadsheet_give_the_clean_grammar(text, tmp_path):
+    (tmp_path / "g").write_text(text)
+    assert Grammar.load(tmp_path / "g") == Grammar.parse("S -> N ',' N [3] | null [1]\nN -> 1.0")

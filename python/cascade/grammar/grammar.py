@@ -29,6 +29,7 @@ from cascade.grammar.library import BUILT_IN, dcel_text
 from cascade.grammar.notation import Draft
 from cascade.grammar.rules import RuleSet
 from cascade.grammar.sampling import Request, Sampler
+from cascade.grammar.spreadsheet import rule_lines
 from cascade.grammar.transitions import Transitions
 from cascade.grammar.tree import Tree
 from cascade.grammar.writing import write
@@ -66,7 +67,7 @@ class Grammar(LanguageModel):
                 + (f"; did you mean {close[0]}?" if close else "")
             )
         file = TextFile(source, encoding)
-        return cls._read(file, file.name, boundary)
+        return cls._read(rule_lines(file), file.name, boundary)
 
     @classmethod
     def parse(cls, text: str, *, boundary: str | EllipsisType | None = ...) -> Grammar:
