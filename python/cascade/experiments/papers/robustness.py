@@ -40,6 +40,6 @@ def findings(results: Results) -> Findings:
         [Plot(figure, "Outputs right, by what was changed.")],
         [
             "The paper does not say which values it tried.",
-            "Each network sees 20 epochs, a third as many pairs as in the main experiment.",
+            "Each network sees 12 epochs, a fifth as many pairs as in the main experiment.",
         ],
     )

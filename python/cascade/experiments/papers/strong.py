@@ -2,11 +2,10 @@
 
 from cascade.analysis import style
 from cascade.analysis.page import Plot, Table, Verdict
-from cascade.experiments.estimates import estimate
 from cascade.experiments.findings import Findings
 from cascade.experiments.pairs import group_name
 from cascade.experiments.papers import transducing as shared
-from cascade.experiments.papers.transducing import scores
+from cascade.experiments.papers.transducing import in_every, scores, spread
 from cascade.experiments.results import Results
 
 _UNSEEN = group_name("trained", seen=False)
@@ -24,27 +23,29 @@ def findings(results: Results) -> Findings:
     phases = shared.conditions(results, "phase")
     table, control = phases["withholding"], phases["control"]
     unseen, withheld, _, main, first = (scores(table, *at) for at in _COLUMNS.values())
-    shown = estimate(scores(control, "exact", "withheld"))
+    shown = scores(control, "exact", "withheld")
     claims = [
         Verdict(
             "This network transforms unseen sentences of the trained types.",
-            estimate(unseen).above(0.9),
-            f"{estimate(unseen):.1%} are exactly right (the claim needs 90%).",
+            in_every(unseen, lambda x: x >= 0.9),
+            f"A network gets {spread(unseen)} exactly right (the claim needs 90% of each).",
         ),
         Verdict(
             "It still fails on the withheld type.",
-            estimate(withheld).below(0.5),
-            f"{estimate(withheld):.1%} are exactly right (the claim needs under half).",
+            in_every(withheld, lambda x: x < 0.5),
+            f"A network gets {spread(withheld)} exactly right (the claim needs under half of "
+            "each).",
         ),
         Verdict(
             "That is not for want of capacity.",
-            shown.above(0.5),
-            f"After one more epoch with nothing withheld, {shown:.1%} are (the claim needs half).",
+            in_every(shown, lambda x: x > 0.5),
+            f"After one more epoch with nothing withheld it gets {spread(shown)} (the claim needs "
+            "half of each).",
         ),
         Verdict(
             "It starts with the main auxiliary more often than with the first.",
-            estimate(main - first).above(0),
-            f"Where they differ, {estimate(main):.1%} against {estimate(first):.1%}.",
+            in_every(main - first, lambda x: x > 0),
+            f"Where they differ, {spread(main)} against {spread(first)}.",
         ),
     ]
     curves = {
