@@ -66,10 +66,10 @@ def findings(results: Results) -> Findings:
     ax.set(xlabel="length of the source (words)", ylabel="share exactly right")
     return Findings(
         "Frank & Mathis: a stronger network",
-        "The paper's network hardly copies a long sentence, so its failure says little. These "
-        f"{shared.networks(table)} are still plain SRNs: 256 tanh units, fed their previous "
-        "output, trained with Adam on 100,000 distinct sentences. Of the test sentences of trained "
-        f"types, {shared.count(scores(table, 'pairs', _UNSEEN)):,} are unseen.",
+        "The paper's network hardly copies a long sentence, so its failure says little. This run "
+        f"has {shared.networks(table)}, still a plain SRN: 256 tanh units, fed the previous "
+        "output, and trained with Adam on 100,000 distinct sentences. Of the test sentences of "
+        f"trained types, {shared.count(scores(table, 'pairs', _UNSEEN)):,} are unseen.",
         claims,
         [
             Table(
