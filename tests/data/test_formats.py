@@ -64,3 +64,13 @@ def test_a_folder_is_all_its_files_of_the_format(write, tmp_path):
 def test_a_malformed_file_is_refused_with_the_cause(write, text, options, message):
     with pytest.raises(CascadeError, match=message):
         read_data(write(text), **options)
+
+
+def test_a_zorro_file_from_a_spreadsheet_loses_only_the_spreadsheets_quotes(save_as):
+    pairs = read_data(save_as('"yes , he go"\n" yes "\n'), format="zorro")
+    assert (pairs.bad[0], pairs.good[0]) == (["yes", ",", "he", "go"], ['"', "yes", '"'])
+
+
+def test_pairs_side_by_side_are_not_taken_for_zorros_lines(write):
+    with pytest.raises(CascadeError, match=r"line 1: found 2 columns.*sentence_good"):
+        read_data(write("he go\the goes\nwe goes\twe go\n"), format="zorro")

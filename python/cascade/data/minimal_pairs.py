@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, read_sentences
+from cascade.data.corpus import Corpus, CorpusBuilder, Sentence
 from cascade.data.files import FilePath, TextFile
-from cascade.data.tables import Table, fold
+from cascade.data.tables import Table, fold, read_rows
 from cascade.errors import CascadeError
 
 BLIMP_FIELDS = ("sentence_good", "sentence_bad")
@@ -88,8 +88,18 @@ def read_minimal_pairs(file: TextFile, format: str) -> MinimalPairs:
 
 def _read_zorro(file: TextFile, stem: str) -> MinimalPairs:
     bad, good = halves = CorpusBuilder(file.name), CorpusBuilder(file.name)
-    for index, (number, words, _) in enumerate(read_sentences(file, None, None)):
-        halves[index % 2].add(words, number)
+    # As one column of a table, because a spreadsheet puts quotes round a sentence with a comma.
+    for index, (number, cells) in enumerate(read_rows(file, "\t", raw=True)):
+        sentence, *others = filter(str.strip, cells)
+        if others:
+            raise file.error(
+                number,
+                f"found {len(others) + 1} columns, expected one sentence a line. For pairs side "
+                f"by side, name the columns {' and '.join(BLIMP_FIELDS)} and pass --format blimp",
+            )
+        halves[index % 2].add(sentence, number)
+    if not bad:
+        raise CascadeError(f"{file.name} has no minimal pairs")
     if len(bad) != len(good):
         raise file.error(
             number,

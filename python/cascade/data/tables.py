@@ -26,7 +26,7 @@ SEPARATORS = "\t,;"
 _FORMULA = re.compile(r"'*[=+@-]")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # A quote with a space after it is a word of the sentence; spreadsheets would have doubled it.
-_QUOTED = re.compile(r'"(?! )((?:[^"]|"")*+)"')
+_QUOTED = re.compile(r'"(?!\s)((?:[^"]|"")*+)"')
 
 
 def escape(cell: str) -> str:
