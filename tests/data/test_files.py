@@ -92,3 +92,10 @@ def test_a_word_processors_break_between_words_gets_one_warning(write, mark):
 def test_a_full_device_is_named():
     with pytest.raises(OSError, match="/dev/full"), atomic_write("/dev/full") as stream:
         stream.write("new")
+
+
+def test_a_file_marked_as_utf8_is_not_read_in_another_encoding(write):
+    path = write("café".encode("utf-8-sig"))
+    with pytest.raises(CascadeError, match="marked as UTF-8, but the encoding given is cp1252"):
+        list(read_lines(path, "cp1252"))
+    assert list(read_lines(path, "UTF8")) == list(read_lines(path, "utf_8_sig")) == ["café"]

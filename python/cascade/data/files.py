@@ -39,10 +39,9 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
     """
     with ExitStack() as stack:
         raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-        if raw.peek(2)[:2] == b"\x1f\x8b":
+        start = raw.peek(len(MODEL_MAGIC))
+        if start.startswith(b"\x1f\x8b"):
             raw = stack.enter_context(gzip.open(raw))
-        else:
-            _require_text(raw.peek(len(MODEL_MAGIC)), _name(path))
         try:
             text = io.TextIOWrapper(raw, encoding=encoding)
         except LookupError:
@@ -50,6 +49,7 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
                 f"unknown encoding {encoding!r}; expected a name such as utf-8, cp1252 or utf-16"
             ) from None
         stack.callback(text.detach)
+        _require_text(start, _name(path), encoding)
         yield from _checked_lines(text, _name(path), encoding)
 
 
@@ -57,10 +57,15 @@ def _name(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
-def _require_text(start: bytes, name: str) -> None:
+def _require_text(start: bytes, name: str, encoding: str) -> None:
     for signature, kind in _NOT_TEXT.items():
         if start.startswith(signature):
             raise CascadeError(f"{name}: expected a text file, found {kind}")
+    if start.startswith(codecs.BOM_UTF8) and "utf-8" not in codecs.lookup(encoding).name:
+        raise CascadeError(
+            f"{name} is marked as UTF-8, but the encoding given is {encoding}. "
+            "--encoding applies to every input, so save them all alike"
+        )
 
 
 def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
