@@ -112,7 +112,15 @@ def test_a_warning_is_one_line(run):
 
 @pytest.mark.parametrize(
     ("fault", "code", "err"),
-    [(KeyboardInterrupt, 130, ""), (MemoryError, 1, "error: out of memory")],
+    [
+        (KeyboardInterrupt, 130, ""),
+        (MemoryError, 1, "error: out of memory"),
+        (
+            ImportError("x.so: failed to map segment from shared object"),
+            1,
+            "error: cannot load a library",
+        ),
+    ],
 )
 def test_ctrl_c_and_exhausted_memory_give_no_traceback(run, monkeypatch, fault, code, err):
     def fail(*_):

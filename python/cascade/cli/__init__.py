@@ -69,6 +69,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
     except MemoryError:
         _fail("out of memory; try a smaller model, fewer seeds or less data")
+    except ImportError as error:
+        if "failed to map segment" not in str(error):  # the loader's words under `ulimit -v`
+            raise
+        _fail(f"cannot load a library; there is probably too little memory ({error})")
 
 
 def _replace_closed_streams() -> None:

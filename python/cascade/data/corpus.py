@@ -255,8 +255,8 @@ def sentence_table(file: TextFile, column: str | None, *, raw: bool = False) -> 
     if table is None and separator_of(file.name) and file.first:
         raise CascadeError(
             f"{file.name} has no column named {SENTENCE_COLUMN!r}; found {file.first!r:.100}. "
-            "Name the column with --column (column= in Python), or say what the file is with "
-            "--format"
+            "Name the column with --column (column= in Python), or, if there is no header, pass "
+            "--format text or --format pairs"
         )
     return table
 
