@@ -40,7 +40,13 @@ class Results:
         self.record = {name: self._folder.records[name] for name in experiments or finished}
         self._experiments = {name: self._folder.experiment(name) for name in self.record}
         self._store = Store(Path.cwd())
-        self.table = self._read()
+        try:
+            self.table = self._read()
+        except ValueError as error:
+            raise CascadeError(
+                f"{self.path / RESULTS} has been changed, perhaps by a spreadsheet ({error}); "
+                "running the experiment again restores it, with no training"
+            ) from None
 
     def _read(self) -> pd.DataFrame:
         table = read_frame(self.path / RESULTS, ["experiment", *COLUMNS])
@@ -50,7 +56,10 @@ class Results:
             for key, axis in experiment.axes.items():
                 labels.setdefault(key, {}).update({str(v).strip(): v for v, _ in axis})
         for key, values in labels.items():
-            table[key] = table[key].str.strip().map(values)
+            cells = table[key].str.strip()
+            if strangers := sorted(set(cells.unique()) - {"", *values}):
+                raise ValueError(f"{strangers[0]!r:.60} is not among the grid's values of {key}")
+            table[key] = cells.map(values)
         for name in ("seed", "data_seed", "epoch"):
             whole = pd.array([int(cell) if cell else None for cell in table[name]], dtype="Int64")
             table[name] = whole if whole.isna().any() else whole.astype("int64")
