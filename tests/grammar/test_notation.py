@@ -193,3 +193,13 @@ def test_too_many_rules_are_refused(monkeypatch):
 def test_weighted_rules_from_a_spreadsheet_give_the_clean_grammar(text, tmp_path):
     (tmp_path / "g").write_text(text)
     assert Grammar.load(tmp_path / "g") == Grammar.parse("S -> N ',' N [3] | null [1]\nN -> 1.0")
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [("weight,left,right,note\n1,S,a,rare\n", 1), ("1,S,a\n1,,S b\n", 2), ("1;S;a\nn/a;S;b\n", 2)],
+)
+def test_a_further_column_or_a_missing_cell_does_not_shift_into_a_rule(text, line, tmp_path):
+    (tmp_path / "g").write_text(text)
+    with pytest.raises(CascadeError, match=f"line {line}: .*expected weight, left side and right"):
+        Grammar.load(tmp_path / "g")

@@ -6,6 +6,7 @@ from cascade.data.files import TextFile
 from cascade.data.tables import fold, read_rows, split_line
 from cascade.grammar.tokens import ARROW, NUMBER
 
+_COLUMNS = "weight, left side and right side"
 _WEIGHT_COLUMNS = ("weight", "probability")
 _SEPARATORS = "\t;,"  # the comma last, because a weight may be written 0,5
 
@@ -20,6 +21,8 @@ def rule_lines(file: TextFile) -> Iterable[tuple[int, str]]:
             if len(cells) < 3:
                 continue
             if fold(cells[0]) in _WEIGHT_COLUMNS:
+                if "".join(cells[3:]).strip():  # notes, or more of the right side?
+                    raise file.error(number, f"found the columns {line!r:.80}; expected {_COLUMNS}")
                 return _rows(file, separator, after=number)
             if NUMBER.fullmatch(cells[0].strip()) and len(cells[1].split()) == 1:
                 return file if separator == "\t" else _rows(file, separator, after=0)
@@ -29,4 +32,8 @@ def rule_lines(file: TextFile) -> Iterable[tuple[int, str]]:
 
 
 def _rows(file: TextFile, separator: str, after: int) -> Iterable[tuple[int, str]]:
-    return ((number, "\t".join(cells)) for number, cells in read_rows(file, separator, after=after))
+    for number, cells in read_rows(file, separator, after=after):
+        weight, left, *_ = *map(str.strip, cells), ""
+        if not weight.startswith("#") and not (NUMBER.fullmatch(weight) and len(left.split()) == 1):
+            raise file.error(number, f"found {separator.join(cells)!r:.80}; expected {_COLUMNS}")
+        yield number, "\t".join(cells)
