@@ -23,10 +23,9 @@ def findings(results: Results) -> Findings:
             f"Up to word class it gains {gain:.1%} over copying questions of trained types.",
         ),
         Verdict(
-            "An output grammar is all that holds the withheld type back.",
+            "With that practice it gets most of the withheld type right, up to word class.",
             estimate(taught).above(0.5),
-            f"With that practice, {estimate(taught):.1%} are right up to word class (the claim "
-            "needs half).",
+            f"It gets {estimate(taught):.1%} (the claim needs half).",
         ),
     ]
     columns = {**shared.RIGHT, "errors of a trained type": ("trained_type", "withheld")}
