@@ -2,6 +2,7 @@ import runpy
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ import pytest
 import cascade
 from cascade.analysis.comparison import sources_among, well_formed
 from cascade.experiments.frank_mathis import lewis_elman, questions, reversal, sources
-from cascade.experiments.sources import Request
 
 LANGUAGE = questions.Language()
 
@@ -21,7 +21,7 @@ def small_test_sets(monkeypatch):
 
 
 def made(**options):
-    return sources.from_questions(Request(0, None, None), sentences=2000, **options)
+    return sources.from_questions(SimpleNamespace(seed=0), sentences=2000, **options)
 
 
 def test_reversal_has_the_papers_sizes_and_novel_strings_of_every_length():
