@@ -72,7 +72,7 @@ class Request:
     seed: int
     train: DataSet | None
     _store: Store
-    _boundary: Any  # the model's; ... leaves each grammar its own
+    _boundary: Any = ...  # the model's; ... leaves each grammar its own
 
     def path(self, name: str) -> Path:
         """A file that the experiment names. Its digest becomes part of the settings."""
