@@ -207,16 +207,21 @@ void Tape::run_outputs(const Targets& targets, bool keep, Gradient* gradient) {
   float* delta = gradient == nullptr ? nullptr : values;
   if (gradient != nullptr && keep) delta = room(output_delta_, piece * w.to.stride);
 
+  const bool may_skip = gradient != nullptr && !keep && top > 0 && !words_ &&
+                        targets.rows == nullptr && recording_.dropout == 0 && rows() >= 128;
+
   for (Index done = 0; done < rows(); done += piece) {
-    const Index count = std::min(piece, rows() - done);
+    Index count = std::min(piece, rows() - done);
     const Index row = first_ + done;
     Inputs senders = senders_of(top, row);
     if (recording_.dropout > 0) {
       drop(room(dropped_, most * w.from.stride), senders.rows, top - 1, row, count, kOutputMask);
       senders.rows = dropped_.data();
     }
-    drive(values, top, senders, count);
     const int* ids = words_ ? words_->classes_of(targets.ids + done, count) : targets.ids + done;
+    const Index all = count;
+    if (may_skip) count = gather_scored(senders, ids, all, most);
+    drive(values, top, senders, count);
     float* losses = losses_.data() + done * engine_.lanes();
     engine_.split(count, 16, 40 * count * w.to.stride, [&](Index first, Index last) {
       const Index at = first * w.to.stride;
@@ -234,6 +239,7 @@ void Tape::run_outputs(const Targets& targets, bool keep, Gradient* gradient) {
       }
       add_gradient(*gradient, top, senders, delta, count);
     }
+    if (count < all) spread_scored(error, losses, targets.ids + done, count, all);
     if (words_) {
       words_->score(senders.rows, targets.ids + done, count, losses,
                     gradient == nullptr ? nullptr : gradient->values.data(), error);

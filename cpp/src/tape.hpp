@@ -85,6 +85,8 @@ class Tape {
             std::uint32_t salt) const;
   [[nodiscard]] Inputs senders_of(Index layer, Index row) const;
   void run_outputs(const Targets& targets, bool keep, Gradient* gradient);
+  Index gather_scored(Inputs& senders, const int*& ids, Index rows, Index most);
+  void spread_scored(float* error, float* losses, const int* ids, Index scored, Index rows) const;
   void add_gradient(Gradient& gradient, Index layer, const Inputs& senders, const float* delta,
                     Index rows) const;
   void send_back(float* error, const Matrix& through, const float* delta, Index rows,
@@ -114,7 +116,7 @@ class Tape {
   std::vector<int> kept_ids_;
   Buffer kept_values_;
   std::vector<std::uint32_t> keys_;
-  std::vector<int> earlier_, reached_;
+  std::vector<int> earlier_, reached_, scored_ids_;
   Buffer outputs_, output_delta_, expanded_, losses_, dropped_, spare_;
 };
 

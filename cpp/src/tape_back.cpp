@@ -37,6 +37,40 @@ void Tape::send_back(float* error, const Matrix& through, const float* delta, In
                    through.to.units});
 }
 
+// Half of a transducer's steps have no target, and the output layer would add only zeros for
+// them. If that pays, points `senders` and `ids` at copies of the other rows. Returns how many.
+Index Tape::gather_scored(Inputs& senders, const int*& ids, Index rows, Index most) {
+  const Index stride = shape(depth() - 1).stride;
+  float* gathered = room(dropped_, most * stride);
+  int* gathered_ids = room(scored_ids_, most);
+  const Index scored = std::count_if(ids, ids + rows, [](int id) { return id >= 0; });
+  if (scored == 0 || 4 * scored > 3 * rows) return rows;
+  for (Index r = 0, at = 0; r < rows; ++r) {
+    if (ids[r] < 0) continue;
+    std::copy_n(senders.rows + r * stride, stride, gathered + at * stride);
+    gathered_ids[at++] = ids[r];
+  }
+  senders.rows = gathered;
+  ids = gathered_ids;
+  return scored;
+}
+
+// Moves the gathered rows' errors and losses back to their places, and gives the rest zero.
+void Tape::spread_scored(float* error, float* losses, const int* ids, Index scored,
+                         Index rows) const {
+  const auto spread = [&](float* values, Index stride) {
+    for (Index r = rows - 1, at = scored - 1; r > at; --r) {
+      if (ids[r] < 0) {
+        std::fill_n(values + r * stride, stride, 0.0F);
+      } else {
+        std::copy_n(values + at-- * stride, stride, values + r * stride);
+      }
+    }
+  };
+  spread(error, shape(depth() - 1).stride);
+  spread(losses, engine_.lanes());
+}
+
 // Each row's own error goes back `window` steps, counting its own. All rows take their k-th step
 // together, as one product, and each layer's delta gathers whatever reaches it. Returns the lowest
 // layer that it has dealt with.

@@ -1,6 +1,7 @@
 """The reference against finite differences, and the core against the reference."""
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
@@ -340,6 +341,20 @@ def test_a_cascade_over_words_matches_the_reference(
         scores.surprisal, -np.log2(gate[range(4), targets[0][:4]]), atol=1e-3
     )
     np.testing.assert_allclose(scores.entropy, -(gate * np.log2(gate)).sum(axis=1)[:4], atol=1e-3)
+
+
+@pytest.mark.parametrize("kernels", ["dense", "lanes"])
+def test_a_large_batch_with_few_targets_matches_the_reference(isa, kernels):
+    random = np.random.default_rng(0)
+    inputs = random.integers(0, 5, (30, 6))
+    targets = np.where(random.random(inputs.shape) < 0.6, -1, inputs)
+    net = cascade.Network("5/9R/5", kernels=kernels)
+    expected = reference.Network(net.weights)
+    loss = sum(expected.gradients(u, t)[0] for u, t in zip(inputs, targets, strict=True))
+    reference.train(reference.Descent(expected), inputs, targets, batch_size=30)
+    net.fit(inputs, targets, epochs=1, optimizer="sgd", clip=None)
+    assert_close(net.weights, expected.weights)
+    assert net.history.value[0] == pytest.approx(loss / (targets >= 0).sum(), rel=1e-5)
 
 
 def test_layers_that_outgrow_the_cache_match_the_reference(isa):
