@@ -168,7 +168,10 @@ class Engine {
       }
       table_->product(part);
     };
-    split(by_row ? p.rows : p.vectors, by_row ? 12 : 6, work, body, 1);
+    // Every share of the rows copies all of b again, so those are as few as the threads. Columns
+    // come in more shares, which lets a core that runs slower take fewer.
+    const Index shares = by_row ? 1 : std::clamp<Index>(p.vectors / 96, 1, 8);
+    split(by_row ? p.rows : p.vectors, by_row ? 12 : 6, work, body, shares);
   }
 
   const kernels::Table* table_;
