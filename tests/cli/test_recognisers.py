@@ -110,3 +110,22 @@ def test_best_tries_next_symbol_when_labels_alone_fall_short(command, tmp_path, 
     assert outputs == 2 and "the first stays" in said
     for outputs, said in (trained([1, 1]), trained([0.9, 1], "--no-next-symbol")):
         assert outputs == 2 and "trying" not in said
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "found"),
+    [
+        ("a b\tyes\na\tno\n", [], "Classifier"),
+        ("0 1 1\t1\r\n0\t0\r\n", [], "Classifier"),
+        ("abba\tgood\naab\tbad\n", ["--characters"], "Classifier"),
+        ("a b\tyes\nb b\tno\n", ["--format", "pairs"], "Transducer"),
+        ("a b\tyes\nb b\tno\n", ["--columns", "source,target"], "Transducer"),
+        ("a b rev\tb a\nb b rev\tb b\n", [], "Transducer"),
+        ("a b first\ta\na b last\tb\n", [], "--format labeled for a classifier, or --format pairs"),
+    ],
+)
+def test_a_string_and_a_label_train_a_classifier(command, tmp_path, rows, flags, found):
+    (data := tmp_path / "data.txt").write_bytes(rows.encode() * 3)
+    model = tmp_path / "model"
+    code, _, errors = command("train", data, "--hidden", "3R", "--epochs", 1, "-o", model, *flags)
+    assert found in (errors if code else type(cascade.load(model)).__name__)

@@ -193,7 +193,7 @@ def test_a_mistake_gets_one_message_and_writes_no_model(run, command, message):
     assert Path("c.cascade").read_bytes() == whole
 
 
-def stopped(command, how):
+def stopped(command, how, checkpoint="m"):
     """Send a signal as soon as the first checkpoint is there."""
     with subprocess.Popen(
         [*COMMAND, *command.split(), "--checkpoint-every", "0.05"],
@@ -202,7 +202,7 @@ def stopped(command, how):
         # A test run in the background would hand down an ignored Ctrl-C.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while not Path("m").exists() and process.poll() is None:
+        while not Path(checkpoint).exists() and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(how)
         errors = process.communicate()[1]
@@ -228,3 +228,43 @@ def test_a_stopped_run_is_usable_and_resumes_to_the_same_bytes(run, out, how, co
     out(f"{command} -o whole")
     assert Path("m").read_bytes() == Path("whole").read_bytes()
     assert "finished training already" in run(f"{command} --resume")[2]
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    ("how", "more"), [(9, ""), (signal.SIGINT, "--seeds 2 --best")], ids=["kill", "ctrl-c"]
+)
+def test_a_finished_model_outlives_a_stopped_run_which_is_not_forgotten(run, how, more):
+    command = f"{LONG} {VALID} --epochs 12 --gate uniform {more}"
+    finished = Path(shutil.copy("c.cascade", "m")).read_bytes()
+    stopped(command, how, "m.unfinished")
+    checkpoint = Path("m.unfinished").read_bytes()
+    code, _, errors = run(command)
+    assert (code, "--resume" in errors, "--overwrite" in errors) == (1, True, True)
+    assert (Path("m").read_bytes(), Path("m.unfinished").read_bytes()) == (finished, checkpoint)
+    assert run(f"{command} --resume")[0] == run(f"{command} -o whole")[0] == 0
+    assert Path("m").read_bytes() == Path("whole").read_bytes()
+    assert not Path("m.unfinished").exists()
+
+
+def test_a_finished_model_stays_while_the_best_is_picked(run, monkeypatch):
+    command = f"train stories-valid.txt --hidden 3R --epochs 1 {VALID} --seeds 2 --best -o m"
+    finished = Path(shutil.copy("c.cascade", "m")).read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(cascade.Population, "best", lambda *_: signal.raise_signal(signal.SIGINT))
+        assert run(command)[0] == 130
+    assert Path("m").read_bytes() == finished
+    assert run(f"{command} --resume")[0] == 0
+    assert cascade.load("m").epochs == 1
+    assert not Path("m.unfinished").exists()
+
+
+def test_notes_are_replaced_only_with_overwrite_and_an_input_never(run, out):
+    command = "train stories-valid.txt --hidden 3R --epochs 1 -o"
+    Path("notes.txt").write_text("things to do\n")
+    assert "--overwrite" in run(f"{command} notes.txt")[2]
+    assert Path("notes.txt").read_text() == "things to do\n"
+    assert "also an input" in run(f"{command} stories-valid.txt --overwrite")[2]
+    out(f"{command} notes.txt --overwrite")
+    out(f"{command} notes.txt --seed 1")
+    assert cascade.load("notes.txt").seed == 1

@@ -23,7 +23,7 @@ def run(command, tmp_path, monkeypatch):
 
 def test_only_what_a_program_must_supply_has_no_flag():
     flagged = {row.name for row in FLAGS.values()}
-    assert {*FIT, *MODEL} - flagged == {"callback", "checkpoint", "valid_marks"}
+    assert {*FIT, *MODEL} - flagged - {"overwrite"} == {"callback", "checkpoint", "valid_marks"}
 
 
 def test_the_papers_options_give_pythons_bits(run):

@@ -364,6 +364,8 @@ inline const std::vector<Option>& option_table() {
      .help = "A file to save to during the fit and at its end."},
     {.name = "checkpoint_every", .scope = run, .kind = number, .none = the_default,
      .bounds = kPositive, .help = "Seconds between saves; by default 10 or more."},
+    {.name = "overwrite", .scope = run, .kind = flag, .fallback = false,
+     .help = "Let the checkpoint replace an unfinished run, or a file that is no model."},
     {.name = "progress", .scope = run, .kind = flag, .none = the_default,
      .help = "Show the loss and the time left; by default on a terminal and in notebooks."},
     {.name = "threads", .scope = run, .kind = whole, .none = the_default, .bounds = {1, 4096},

@@ -80,7 +80,13 @@ Threads = Annotated[
     typer.Option("--threads", min=1, help="By default, every core that the process may use."),
 ]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Discard the folder's earlier results of this name.")
+    bool, typer.Option("--overwrite", help="Replace the output file, whatever it holds.")
+]
+OverwriteResults = Annotated[
+    bool,
+    typer.Option(
+        "--overwrite", help="Discard the folder's results of this name, and files in their way."
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")

@@ -8,7 +8,7 @@ from cascade.engine.options import MODEL, RULE, STAGE, Option, options_in
 from cascade.errors import CascadeError
 
 # What only a program can supply, and what the command settles by itself.
-_NO_FLAG = ("callback", "valid_marks", "checkpoint", "classes", "name")
+_NO_FLAG = ("callback", "valid_marks", "checkpoint", "overwrite", "classes", "name")
 
 
 def _rows(*scopes: str) -> dict[str, Option]:

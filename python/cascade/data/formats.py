@@ -17,6 +17,7 @@ from cascade.data.readers.files import FilePath, TextFile, files_in, on_disk
 from cascade.data.readers.labeled_files import (
     SURE_TEXT_COLUMNS,
     flare_folder,
+    has_labels_for_targets,
     is_abbadingo,
     labeled_rows,
     labeled_table,
@@ -105,7 +106,7 @@ def read_any(path: FilePath, reading: Reading, *, with_rows: bool = False) -> Da
         if not (format or reading.column or reading.columns):
             refuse_unless_prose(file)
         return next(read_batches(file, sentence_table(file))) if with_rows else read_corpus(file)
-    if kind in ("labeled", "abbadingo"):
+    if kind in ("labeled", "abbadingo") or (kind == "pairs" and has_labels_for_targets(file)):
         return read_labeled(file)
     return read_pairs(file) if kind == "pairs" else read_minimal_pairs(file, kind)
 

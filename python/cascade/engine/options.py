@@ -68,6 +68,7 @@ class RunOptions(TypedDict, total=False):
     callback: Callable[[Any], object] | None
     checkpoint: str | PathLike[str] | None
     checkpoint_every: float | None
+    overwrite: bool
     progress: bool | None
     threads: int | None
 

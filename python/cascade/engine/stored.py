@@ -8,10 +8,11 @@ from dataclasses import asdict
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from cascade import _core
-from cascade.data.readers.files import FilePath, check_writable
+from cascade.data.readers.files import FilePath
 from cascade.engine.design import Blueprint, Design, StageDesign
 from cascade.engine.each import Each, first, merged
 from cascade.engine.members import Members
+from cascade.engine.model_files import beside, claim, files_of, holds_run, owns, write_model
 from cascade.engine.options import PRIMARY
 from cascade.errors import CascadeError
 
@@ -29,10 +30,12 @@ class Stored(ABC):
     def _unpack(self, archive: _core.Archive, metadata: Metadata) -> None:
         """Fill a blank instance from what `_pack` gave."""
 
-    def save(self, path: FilePath) -> None:
-        """Write a file that `cascade.load` opens. If that fails, any old file stays whole."""
-        check_writable(path)
-        archive_of(self).save(path)
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a file that `cascade.load` opens. If that fails, any old file stays whole.
+
+        Only `overwrite` lets it replace what is no model, or another model's unfinished run.
+        """
+        write_model(self, archive_of(self), path, overwrite)
 
     def __getstate__(self) -> bytes:
         return archive_of(self).encode()
@@ -56,6 +59,24 @@ def unpacked(kind: type[S], archive: _core.Archive, metadata: Metadata) -> S:
     stored = object.__new__(kind)
     stored._unpack(archive, metadata)
     return stored
+
+
+def take_up_run(stored: Stored) -> None:
+    """A model that is just what its file holds becomes any interrupted run beside that file."""
+    for path in files_of(stored):
+        if not (holds_run(beside(path)) and owns(stored, path)):
+            continue
+        finished, run = _core.Archive.load(path), _core.Archive.load(beside(path))
+        old, new = metadata_of(finished), metadata_of(run)
+        if archive_of(unpacked(type(stored), finished, old)).encode() != stored.__getstate__():
+            continue
+        if (old["kind"], old["population"]) != (new["kind"], new["population"]):
+            raise CascadeError(
+                f"the interrupted run is of another kind of model; load {beside(path)} to resume it"
+            )
+        stored._unpack(run, new)
+        claim(stored, beside(path))
+        return
 
 
 def metadata_of(archive: _core.Archive) -> Metadata:

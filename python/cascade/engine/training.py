@@ -18,7 +18,7 @@ Settings = dict[str, Any]  # each value is of its row's type
 
 _NEED_VALID = ("valid_marks", "valid_classes", "valid_every", "patience", "select")
 _NOT_FOR_CORE = {name for name, row in FIT.items() if row.kind == "object"}
-_SHARED = ("callback", "checkpoint", "checkpoint_every", "keep", "progress", "threads")
+_SHARED = ("callback", "checkpoint", "checkpoint_every", "keep", "overwrite", "progress", "threads")
 
 
 def checked(rows: Mapping[str, Option], given: Mapping[str, object]) -> Settings:

@@ -6,13 +6,14 @@ from typing import Any
 
 from cascade.data.readers.files import FilePath, on_disk
 from cascade.engine import Archive
+from cascade.engine.model_files import claim
 from cascade.engine.stored import Stored, metadata_of, unpacked
 from cascade.errors import CascadeError
 from cascade.limits import require_memory
 from cascade.models.cascades import Cascade
 from cascade.models.classifier import Classifier
 from cascade.models.kmeans import KMeans
-from cascade.models.model import Model, members_of
+from cascade.models.model import Model, members_of, model_of
 from cascade.models.network import Network
 from cascade.models.ngram import NGram
 from cascade.models.population import Population, population_of
@@ -31,9 +32,11 @@ def load(path: FilePath) -> Any:
     require_memory(2 * Path(path).stat().st_size, f"opening {os.fspath(path)}")
     archive = Archive.load(path)
     try:
-        return restored(archive)
+        model = restored(archive)
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise CascadeError(f"{os.fspath(path)}: its description is unusable: {error}") from error
+    claim(model_of(model) if isinstance(model, Population) else model, path)
+    return model
 
 
 def restored(archive: Archive) -> Stored | Population:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
 from cascade.engine import Archive, Data
+from cascade.engine.checkpoints import reserve, save_run
 from cascade.engine.design import AUTO, Blueprint, Design, layers_of
 from cascade.engine.each import Varying, each, first, gathered, listed, spread
 from cascade.engine.fitting import Fit, finish
@@ -17,7 +19,7 @@ from cascade.engine.gate import apply_gate, fit_gate
 from cascade.engine.history import history_table
 from cascade.engine.members import Members
 from cascade.engine.options import GATE, MODEL, RUN, VALIDATION
-from cascade.engine.stored import Metadata, Stored, pack_members, unpack_members
+from cascade.engine.stored import Metadata, Stored, pack_members, take_up_run, unpack_members
 from cascade.engine.tensors import Tensors
 from cascade.engine.training import Settings, Training, briefly, checked, described, forgotten
 from cascade.errors import CascadeError, ForgottenOptionsWarning, warn
@@ -162,6 +164,8 @@ class Model(Trainable, Stored):
         return self
 
     def _resume(self, given: object, options: Mapping[str, object]) -> Self:
+        if not self._members.unfinished:
+            take_up_run(self)
         training = Training.of_each(options, self._members.size, RUN)
         with self._members.lock():
             fit = self._fit_of(self._read(given), training)
@@ -232,7 +236,11 @@ class Model(Trainable, Stored):
         steps, checks = each(task.steps, data, members.design), each(held_out, *held.values())
         if members.gate == "fitted" and has_valid:
             each(task.gate_steps, valid, members)  # refuses data that cannot serve, before training
-        return Fit(members, training, steps, checks, self, self.save, refresh)
+        if (checkpoint := first(training)["checkpoint"]) is not None:
+            reserve(self, checkpoint, first(training)["overwrite"])
+        return Fit(
+            members, training, steps, checks, self, partial(save_run, self, members), refresh
+        )
 
     @property
     def seed(self) -> int:

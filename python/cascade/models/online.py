@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade import engine
-from cascade.data.readers.files import FilePath, check_writable
+from cascade.data.readers.files import FilePath
 from cascade.engine.each import first
 from cascade.engine.footprint import require_room_to_learn
 from cascade.engine.gate import apply_gate
+from cascade.engine.model_files import write_model
 from cascade.engine.options import DEFAULTS, GATE, LEARNER, OnlineOptions
 from cascade.engine.stored import archive_of
 from cascade.engine.training import Training
@@ -178,7 +179,6 @@ class Learner:
         """A new model of the first one's class, with the weights as of the last update."""
         return restored(self._learner.archive())
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """The same as `model().save(path)`."""
-        check_writable(path)
-        self._learner.archive().save(path)
+        write_model(self, self._learner.archive(), path, overwrite)

@@ -178,9 +178,9 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
         """A copy of the population as it was after an epoch that `fit` was told to `keep`."""
         return population_of(self._model.at(epoch))
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write every member to one file that `cascade.load` opens."""
-        self._model.save(path)
+        self._model.save(path, overwrite=overwrite)
 
     @property
     def primary(self) -> Part | NetworkPart:

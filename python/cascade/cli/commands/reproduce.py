@@ -32,7 +32,7 @@ def reproduce(
     ] = False,
     scheduler: options.Scheduler = None,
     threads: options.Threads = None,
-    overwrite: options.Overwrite = False,
+    overwrite: options.OverwriteResults = False,
     raw: options.Raw = False,
 ) -> None:
     """Run the papers' experiments: verdicts here, and report.html and results.csv in DIR."""

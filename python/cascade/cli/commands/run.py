@@ -17,7 +17,7 @@ def run(
     ],
     scheduler: options.Scheduler = None,
     threads: options.Threads = None,
-    overwrite: options.Overwrite = False,
+    overwrite: options.OverwriteResults = False,
     encoding: options.Encoding = "utf-8",
     raw: options.Raw = False,
     rank: Annotated[

@@ -47,6 +47,7 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Finish the interrupted run in MODEL.")
     ] = False,
+    overwrite: options.Overwrite = False,
     seeds: Annotated[
         int | None,
         typer.Option(
@@ -72,11 +73,14 @@ def train(
     strings a classifier, or on patterns a plain network.
 
     For text of over 1,000 distinct words, the training options' defaults follow from its size.
-    MODEL is saved now and then, and on Ctrl-C, so that --resume can finish the run.
+    The run is saved now and then, and on Ctrl-C, so that --resume can finish it. A finished MODEL
+    stays until then.
     """
     from cascade.data import read_data
-    from cascade.data.readers.files import check_writable, on_disk
-    from cascade.models.model import members_of
+    from cascade.data.readers.files import on_disk
+    from cascade.data.readers.outputs import Output, check_output
+    from cascade.engine.checkpoints import run_file, save_run
+    from cascade.models.model import members_of, model_of
 
     if no_shuffle and flags["shuffle_seed"] is not None:
         raise CascadeError("--no-shuffle and --shuffle-seed both set the order; pass one")
@@ -91,10 +95,10 @@ def train(
     typed |= {"shuffle_seed": "none"} if no_shuffle else {}
     given: dict[str, Any] = {name: parsed(name, value) for name, value in typed.items()}
     output = Path(on_disk(output)) if resume else output
-    check_writable(output)
     options.refuse_overwriting(
         output, data, given.get("valid"), given.get("vocabulary"), what="the model"
     )
+    check_output(output, Output.MODEL, overwrite)
     for name in () if "valid" in given else _NEED_VALID:
         if name in given and given[name] != "loss":
             raise CascadeError(f"{spelt(name)} needs --valid")
@@ -116,10 +120,8 @@ def train(
         return found
 
     corpus = read(data)
-    if isinstance(corpus, cascade.Pairs) and reading["format"] is None:
-        _warn_of_labels(corpus, data)
     run = _of(given, "run")
-    run["checkpoint"] = output
+    run |= {"checkpoint": output, "overwrite": overwrite}
     if "valid" in run:
         run["valid"] = read(run["valid"], corpus)
         if type(run["valid"]) is not type(corpus):
@@ -146,8 +148,10 @@ def train(
             (model.resume if resume else model.fit)(corpus, **run)
     except KeyboardInterrupt:
         if members_of(model).last_epoch:
-            model.save(output)
-            print(f"interrupted; saved {output}, which --resume finishes", file=sys.stderr)
+            save_run(model_of(model), members_of(model), output)
+            print(
+                f"interrupted; saved {run_file(output)}, which --resume finishes", file=sys.stderr
+            )
         raise
     if members_of(model).diverged.all():
         raise cascade.DivergedError(f"every member of {output} has diverged")
@@ -155,15 +159,6 @@ def train(
         model = _keep_best(model, run, output, partial(_second_try, corpus, data, encoding, run))
     if isinstance(corpus, cascade.Corpus) and members_of(model).stages and members_of(model).epochs:
         review_stages(model, corpus)
-
-
-def _warn_of_labels(pairs: cascade.Pairs, path: str) -> None:
-    targets, strings = pairs.targets, len(pairs.sources.ids) > len(pairs)
-    if strings and len(targets.ids) == len(targets) >= 10 * len(set(targets.ids.tolist())):
-        warn(
-            f"{path} is read as pairs for a transducer, though its targets are a few single words. "
-            "For a classifier, pass --format labeled; --format pairs says that this is meant"
-        )
 
 
 def _is_to_be_picked_from(model: Any) -> bool:
@@ -178,6 +173,7 @@ def _keep_best(
     output: Path,
     second_try: Callable[[Any], Any],
 ) -> Any:
+    from cascade.engine.checkpoints import reserve
     from cascade.models.model import members_of
 
     if "valid" not in run:
@@ -185,6 +181,7 @@ def _keep_best(
     model = population.best(run["valid"])
     members_of(model).flags = members_of(population).flags
     model = second_try(model)
+    reserve(model, output, overwrite=True)  # in place of the population
     model.save(output)
     print(f"{output} was {members_of(model).selection}", file=sys.stderr)
     return model
@@ -292,8 +289,11 @@ def _with_stages(model: Any, given: dict[str, Any]) -> Any:
 
 def _interrupted(path: Path, flags: dict[str, str | bool]) -> Any:
     """The run to resume. Its flags may be repeated or left out, but not changed."""
+    from cascade.engine.model_files import beside, holds_run
     from cascade.models.model import members_of
 
+    if holds_run(beside(path)):
+        path = beside(path)
     if not path.is_file():
         raise CascadeError(f"there is no {path} to resume; start the run without --resume")
     model = cascade.load(path)

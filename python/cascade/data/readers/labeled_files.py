@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from cascade.data.readers.files import FilePath, TextFile, on_disk
+from cascade.data.readers.pair_files import pair_table
 from cascade.data.readers.reading import Reading
 from cascade.data.readers.tables import NUMBER, SEPARATORS, Table, filled, read_rows, split_line
 from cascade.errors import CascadeError
@@ -16,6 +17,7 @@ Row: TypeAlias = tuple[int, list[str], str]  # line, symbols, label
 SURE_TEXT_COLUMNS = ("text", "string")
 _TEXT_COLUMNS = (*SURE_TEXT_COLUMNS, "sentence", "sequence", "input")
 _LABEL_COLUMNS = ("label", "class")
+_ROWS_A_LABEL = 3  # at least, on average
 _STRINGS, _LABELS = "main.tok", "labels.txt"
 
 
@@ -79,6 +81,24 @@ def labeled_table(
         if table := Table.find(file, [text, label]):
             return table, text, label
     return None
+
+
+def has_labels_for_targets(file: TextFile) -> bool:
+    """Whether two columns with no names, which might be pairs, are strings and their labels."""
+    rows = [split_line(line.rstrip(), "\t") for _, line in file.head if line.strip()]
+    if file.reading.format or pair_table(file) or any(len(row) != 2 for row in rows):
+        return False
+    labels = {label.strip() for _, label in rows}
+    if len(rows) < _ROWS_A_LABEL * len(labels) or any(len(each.split()) > 1 for each in labels):
+        return False
+    symbols = {symbol for string, _ in rows for symbol in string.split()}
+    if labels & symbols and not labels <= {"0", "1"}:
+        raise file.error(
+            0,
+            f"its second column has only the words {', '.join(sorted(labels)):.60}, which may be "
+            "labels or targets; pass --format labeled for a classifier, or --format pairs",
+        )
+    return True
 
 
 def labeled_rows(file: TextFile) -> Iterator[Row]:
