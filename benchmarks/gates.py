@@ -41,7 +41,7 @@ def mixed(parts: np.ndarray, contexts: np.ndarray, gates: dict, usual: np.ndarra
 def on_gaps(language: str) -> tuple[float, float]:
     """The excess surprisal on the whole language, as a share of the primary's."""
     gappy, whole = grammars_of(language)
-    train, test = gappy.sample(3000), whole.sample(3000, seed=1)
+    train, test = gappy.sample(3000, seed=0), whole.sample(3000, seed=1)
     model = cascade.Cascade("10/10R", clusters="auto").fit(train, epochs=30)
     usual, (parts, contexts) = np.array(list(model.gate.values())), probabilities(model, train)
     gates = {each: affordable(parts[:, contexts == each], usual[2]) for each in set(contexts)}

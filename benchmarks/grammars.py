@@ -75,7 +75,7 @@ def main():
     Grammar.load("anbn").surprisal("a b")  # imports are not charged
     report(
         "sample 100,000 L2 sentences",
-        best_of(lambda: Grammar.load("l2-test").sample(100_000))[0],
+        best_of(lambda: Grammar.load("l2-test").sample(100_000, seed=0))[0],
     )
 
     for name in ("l2-test", "l2-train"):

@@ -65,7 +65,7 @@ def main() -> None:
 
     dev, test, gen = map(cascade.Pairs.load, (arguments.dev, arguments.test, arguments.gen))
     trees = cascade.Grammar.load(arguments.grammar).sample_trees(
-        arguments.sentences, distinct=True, exclude=(dev + test + gen).sources
+        arguments.sentences, seed=0, distinct=True, exclude=(dev + test + gen).sources
     )
     train = cascade.Pairs.from_trees(
         trees, {"decl": lambda tree: tree, "quest": question}, withhold=tells_main_from_first

@@ -1,7 +1,8 @@
 """Every public name, argument, default, flag, key and column stays.
 
 `python test_public_names.py` writes today's list anew. The lists of releases, in `compatibility/`,
-are never rewritten: all that they hold must still be accepted, with the same default.
+are never rewritten: all that they hold must still be accepted, with the same default unless it is
+among `CHANGED_DEFAULTS`.
 """
 
 import ast
@@ -265,6 +266,13 @@ def still_accepts(released, now):
     return kept and all(default for name, (_, default) in new.items() if name not in old)
 
 
+# Each has its upgrade step in the changelog.
+CHANGED_DEFAULTS = {
+    r"(\.(?:generate|sample|sample_trees)\(.*seed)=0": r"\1=None",
+    r"(cascade (?:generate|sample) --seed) = 0": r"\1 = None",
+}
+
+
 def test_the_public_surface_is_the_listed_one():
     assert list(surface().values()) == LISTED.read_text(encoding="utf-8").splitlines()
 
@@ -273,7 +281,10 @@ def test_the_public_surface_is_the_listed_one():
     "path", sorted(HERE.glob("compatibility/names-*.txt")), ids=lambda p: p.stem
 )
 def test_what_was_released_is_still_accepted(path):
-    lines = path.read_text(encoding="utf-8").splitlines()
+    text = path.read_text(encoding="utf-8")
+    for released, now in CHANGED_DEFAULTS.items():
+        text = re.sub(released, now, text)
+    lines = text.splitlines()
     pairs = [(line, surface().get(key_of(line))) for line in lines]
     assert [pair for pair in pairs if not still_accepts(*pair)] == []
 

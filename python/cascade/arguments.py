@@ -1,6 +1,7 @@
 """Checks on single arguments, with messages that name the value."""
 
 import math
+import os
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -24,6 +25,11 @@ def whole(name: str, value: object, least: int = 1, most: int = 10**9) -> int:
             f"{name} is {value!r:.60}; expected a whole number from {least} to {most:,}"
         )
     return int(value)
+
+
+def seed_or_fresh(seed: object) -> int:
+    """The seed that was given or, for None, a new one that is short enough to type again."""
+    return int.from_bytes(os.urandom(6)) if seed is None else whole("seed", seed, 0, MAX_SEED)
 
 
 def plain(value: object) -> object:

@@ -13,7 +13,7 @@ NO_THREE_ZEROS = Automaton(["0", "1"], [[1, 0], [2, 0], [3, 0], [3, 3]], [1, 1, 
 
 @pytest.fixture(scope="module")
 def strings():
-    return cascade.sample_labeled("tomita-4", 800, max_length=14)
+    return cascade.sample_labeled("tomita-4", 800, seed=0, max_length=14)
 
 
 @pytest.fixture(scope="module")
@@ -62,13 +62,13 @@ def test_a_population_counts_its_distinct_automata(many, strings):
 
 
 def test_a_counter_is_not_passed_off_as_an_automaton():
-    strings = cascade.sample_labeled("anbn", 600, max_length=16)
+    strings = cascade.sample_labeled("anbn", 600, seed=0, max_length=16)
     net = cascade.Classifier("4LSTM").fit(strings, epochs=60)
     with pytest.warns(CascadeWarning, match="probably no such automaton"):
         machine = cascade.extract_automaton(net, strings)
     assert "doubtful" in repr(machine)
     assert all(machine.predict(each) != net.predict(each) for each in machine.counterexamples)
-    text = cascade.Grammar.load("anbn").sample(1000)
+    text = cascade.Grammar.load("anbn").sample(1000, seed=0)
     predictor = cascade.Predictor("4LSTM").fit(text, epochs=40, learning_rate=0.02)
     with pytest.warns(CascadeWarning, match="as for a counter"):
         cascade.extract_automaton(predictor, text)
@@ -76,7 +76,7 @@ def test_a_counter_is_not_passed_off_as_an_automaton():
 
 def test_a_reber_predictor_gives_rebers_machine(tmp_path):
     grammar = cascade.Grammar.load("reber")
-    text = grammar.sample(2000)
+    text = grammar.sample(2000, seed=0)
     model = cascade.Predictor("12R").fit(text, epochs=20, learning_rate=0.01)
     machine = cascade.extract_automaton(model, text)
     assert len(machine) == 8 and not machine.doubts
@@ -85,12 +85,12 @@ def test_a_reber_predictor_gives_rebers_machine(tmp_path):
     machine.save(tmp_path / "m.json")
     copy = Automaton.load(tmp_path / "m.json")
     assert copy.equivalent(machine) and copy.perplexity(text[:9]) == machine.perplexity(text[:9])
-    assert grammar.perplexity(machine.generate(5, temperature=0.5)) < 3
+    assert grammar.perplexity(machine.generate(5, seed=0, temperature=0.5)) < 3
 
 
 def test_a_stage_gives_an_automaton_without_the_gaps():
     whole = cascade.Grammar.parse("S -> N V N\nN -> a | b | c\nV -> x | y")
-    text = whole.without("c", under="S > N[2]").sample(1000)
+    text = whole.without("c", under="S > N[2]").sample(1000, seed=0)
     model = cascade.Cascade("6R", clusters="auto").fit(text, epochs=30)
     stage, primary = (cascade.extract_automaton(model, text, part=p) for p in ("nested", "primary"))
     assert len(stage) == len(primary) == 4
@@ -119,7 +119,7 @@ def test_what_is_no_automaton_is_refused(tmp_path, many, strings):
 
 
 def test_a_predictor_that_counts_only_now_and_then_is_doubted():
-    text = cascade.Grammar.parse("S -> a S b [0.15] | a b [0.85]").sample(2000)
+    text = cascade.Grammar.parse("S -> a S b [0.15] | a b [0.85]").sample(2000, seed=0)
     model = cascade.Predictor("8LSTM").fit(text, epochs=30, learning_rate=0.01)
     with pytest.warns(cascade.CascadeWarning, match="probably no such automaton"):
         assert cascade.extract_automaton(model, text).counterexamples
@@ -127,6 +127,6 @@ def test_a_predictor_that_counts_only_now_and_then_is_doubted():
 
 def test_a_state_that_rules_a_word_out_is_a_state_of_its_own():
     rules = "S -> a A | b B\nA -> x [0.44] | y [0.44] | z [0.12]\nB -> x | y"
-    text = cascade.Grammar.parse(rules).sample(2000)
+    text = cascade.Grammar.parse(rules).sample(2000, seed=0)
     machine = cascade.extract_automaton(cascade.Predictor("8R").fit(text, epochs=30), text)
     assert machine.next_word("b")["z"] < 0.02 < 0.08 < machine.next_word("a")["z"]

@@ -25,7 +25,7 @@ class ByLength(cascade.LanguageModel):
 
 @pytest.fixture(scope="module")
 def many():
-    return cascade.Population(cascade.Predictor("4R"), 3).fit(GRAMMAR.sample(50), epochs=3)
+    return cascade.Population(cascade.Predictor("4R"), 3).fit(GRAMMAR.sample(50, seed=0), epochs=3)
 
 
 def test_distributions_are_indexed_like_surprisals(many):
@@ -78,7 +78,7 @@ def test_experiments_measure_them_by_position(tmp_path):
     results = cascade.run(study, tmp_path)
     values = results.table.query("seed == 1").set_index(["metric", "test_set"]).value
     model, reber = results.model(seed=1), cascade.Grammar.load("reber")
-    first = cascade.divergence(reber, model, reber.sample(1), by="word").divergence[0]
+    first = cascade.divergence(reber, model, reber.sample(1, seed=0), by="word").divergence[0]
     assert values["divergence", "test: position=1"] == pytest.approx(first, 1e-4)
     assert 0 < values["prediction_error", "test"] < 1
 

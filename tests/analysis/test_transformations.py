@@ -77,7 +77,7 @@ def test_a_word_may_have_two_classes_and_trees_bring_theirs():
     grammar = Grammar.parse("S -> A | B \n A -> 'a' | 'the' \n B -> 'some' | 'the'")
     outputs, targets = Corpus(["the", "the", "a", "x"]), Corpus(["a", "some", "some", "y"])
     for classes in (grammar, None):
-        sets = comparison.class_sets(classes, grammar.sample(50))
+        sets = comparison.class_sets(classes, grammar.sample(50, seed=0))
         assert comparison.same_words(outputs, targets, sets).tolist() == [True, True, False, False]
 
 

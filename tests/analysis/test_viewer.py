@@ -35,7 +35,7 @@ def recorded(view=None):
 
 def test_the_command_takes_a_member_a_grammar_and_patterns(command):
     grammar = cascade.Grammar.load("reber")
-    grammar.sample(50).save("r.txt")
+    grammar.sample(50, seed=0).save("r.txt")
     many = cascade.Population(cascade.Predictor("2R", vocabulary=grammar.vocabulary), seeds=2)
     many.save("p.cascade")
     arguments = "view p.cascade r.txt -o v.html --member 1 --grammar reber"

@@ -51,7 +51,9 @@ def opened(browser, tmp_path):
 @pytest.fixture(scope="module")
 def model():
     model = cascade.Cascade("4/3LSTM", clusters=3, cascade_hidden="2GRU", delay=2)
-    return model.fit(GRAMMAR.sample(100), epochs=12, learning_rate=0.03, keep=[0, 5], threads=1)
+    return model.fit(
+        GRAMMAR.sample(100, seed=0), epochs=12, learning_rate=0.03, keep=[0, 5], threads=1
+    )
 
 
 def texts(page, selector):

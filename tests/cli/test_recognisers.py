@@ -47,7 +47,7 @@ def _inside(trained, monkeypatch):
 
 
 def test_evaluate_reads_a_headless_table_and_gives_each_length(command):
-    table = command("sample", "tomita-6", "--labeled", "-n", 80, "--max-length", 15)[1]
+    table = command("sample", "tomita-6", "--labeled", "--seed", 0, "-n", 80, "--max-length", 15)[1]
     Path("t.tsv").write_text(table.partition("\n")[2])
     summary = json.loads(command("evaluate", "m", "t.tsv", "--json", "--by-length")[1])
     assert (summary["accuracy"], summary["strings"]) == (1, 80)
@@ -89,7 +89,7 @@ def test_what_does_not_go_together_is_refused(command, arguments, message):
 
 
 def test_best_tries_next_symbol_when_labels_alone_fall_short(command, tmp_path, monkeypatch):
-    cascade.sample_labeled("tomita-1", 60, max_length=5).save(data := tmp_path / "data.tsv")
+    cascade.sample_labeled("tomita-1", 60, seed=0, max_length=5).save(data := tmp_path / "data.tsv")
     flags = ["--valid", data, "--hidden", "4R", "--seeds", 2, "--best", "--epochs", 2]
 
     def width(model):

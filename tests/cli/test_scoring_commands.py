@@ -164,7 +164,7 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.parametrize(
     ("command", "err"),
     [
-        ("sample g.cfg -n 1 >&-", "error: Bad file descriptor\n"),
+        ("sample g.cfg --seed 0 -n 1 >&-", "error: Bad file descriptor\n"),
         ("score g.cfg - <&-", "error: standard input has no words; expected one sentence a line\n"),
         ("sample missing -n 1 2>&-", ""),
     ],

@@ -12,7 +12,7 @@ STORIES = Path(__file__).parents[2] / "examples" / "stories.txt"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cascade.Grammar.load("l3-train").sample(500).save("l3.txt")
+    cascade.Grammar.load("l3-train").sample(500, seed=0).save("l3.txt")
 
 
 @pytest.mark.parametrize("more", [[], ["--seeds", 2]])

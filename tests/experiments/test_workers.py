@@ -30,7 +30,7 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
     cluster, command, write, small, tmp_path, monkeypatch
 ):
     corpus = tmp_path / "train.txt"
-    cascade.Grammar.load("l3-test").sample(100).save(corpus)
+    cascade.Grammar.load("l3-test").sample(100, seed=0).save(corpus)
     text = small.replace('{ grammar = "l3-train", sentences = 60 }', '"train.txt"')
     text = text.replace("[model]", '[model]\nboundary = "."')
     write("from beside import ONE\ndef one(probe): return ONE", "mine.py")
@@ -76,7 +76,7 @@ def client():
 
 
 def test_each_data_set_is_sent_once(client, tables, tmp_path, monkeypatch):
-    cascade.Grammar.load("l3-test").sample(3000).save(tmp_path / "test.txt")
+    cascade.Grammar.load("l3-test").sample(3000, seed=0).save(tmp_path / "test.txt")
     tables["data"]["test"], tables["metric"] = str(tmp_path / "test.txt"), "perplexity"
     sizes, submit = [], client.submit
 

@@ -38,7 +38,7 @@ def check(data):
             return
         assert Grammar.parse(str(grammar)) == grammar, text
         try:
-            sample = grammar.sample(2, min_length=1, max_length=8)
+            sample = grammar.sample(2, seed=0, min_length=1, max_length=8)
             table = grammar.surprisal(sample)
         except CascadeError:
             return

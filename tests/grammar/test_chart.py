@@ -35,7 +35,7 @@ def test_distributions_sum_to_one_and_agree_with_surprisal(seed, boundary, rando
 def test_large_tables_are_followed_to_the_same_result(random_grammar, monkeypatch, probability):
     monkeypatch.setattr(links, "_FEW_LINKS", 0)
     case = random_grammar(0)
-    for sentence in case.grammar.sample(5, min_length=4, max_length=9):
+    for sentence in case.grammar.sample(5, seed=0, min_length=4, max_length=9):
         assert probability(case.grammar, sentence) == pytest.approx(
             case.total(sentence), rel=1e-9, abs=0
         )
@@ -128,7 +128,7 @@ def test_with_no_boundary_the_next_sentence_follows():
 
 def test_results_do_not_depend_on_the_cache_or_on_threads(monkeypatch):
     grammar = Grammar.load("l2-train")
-    sample = grammar.sample(40)
+    sample = grammar.sample(40, seed=0)
     expected = pickle.loads(pickle.dumps(grammar)).surprisal(sample)
     monkeypatch.setattr(chart, "_CACHE_BYTES", 20_000)
     with ThreadPoolExecutor(2) as pool:

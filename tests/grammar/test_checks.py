@@ -56,8 +56,8 @@ def test_what_is_no_distribution_is_refused(text, message):
 def test_an_infinite_mean_length_needs_a_bound():
     grammar = Grammar.parse("S -> NP v\nNP -> n | NP PP\nPP -> p NP")
     with pytest.raises(CascadeError, match=r"line 2.*length is infinite.*NP, PP.*--max-length"):
-        grammar.sample(1)
-    sample = grammar.sample(50, max_length=20)
+        grammar.sample(1, seed=0)
+    sample = grammar.sample(50, seed=0, max_length=20)
     assert max(map(len, sample)) <= 20
     assert grammar.perplexity(sample) < 4
 
@@ -67,7 +67,7 @@ def test_a_cycle_that_rounding_closes_is_refused():
     with pytest.raises(CascadeError, match="too small to tell from zero"):
         grammar.next_word()
     with pytest.raises(CascadeError, match="without adding a word"):
-        grammar.sample(1, max_length=5)
+        grammar.sample(1, seed=0, max_length=5)
 
 
 def test_a_cycle_that_would_lose_most_digits_is_refused():

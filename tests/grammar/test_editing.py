@@ -57,13 +57,13 @@ def test_edits_compose_and_keep_the_classes():
     grammar = Grammar.parse(TEXT).without("a", under="S > NP[1]").without("b", under="S > NP")
     assert (list(support(grammar, "")), list(support(grammar, "c v"))) == (["c"], ["a", "c"])
     assert grammar.word_classes == Grammar.parse(TEXT).word_classes
-    assert {name for row in grammar.sample(50).classes for name in row} == {"N", "v", "of"}
+    assert {name for row in grammar.sample(50, seed=0).classes for name in row} == {"N", "v", "of"}
 
 
 def test_two_edits_turn_l2_into_its_gappy_version():
     full = Grammar.load("l2-test")
     gappy = full.without("mouse cat", under="S > NP_sing").without("dogs boys", under="S > NP_plur")
-    sample = full.sample(100)
+    sample = full.sample(100, seed=0)
     expected = Grammar.load("l2-train").surprisal(sample)["surprisal"]
     assert list(gappy.surprisal(sample)["surprisal"]) == pytest.approx(list(expected))
 

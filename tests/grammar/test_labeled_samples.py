@@ -27,7 +27,7 @@ RULES = {
 
 @pytest.mark.parametrize("name", RULES)
 def test_labels_are_those_of_the_languages_definition(name):
-    data = cascade.sample_labeled(name, 300, max_length=12)
+    data = cascade.sample_labeled(name, 300, seed=0, max_length=12)
     assert [RULES[name]("".join(symbols)) for symbols, _ in data] == data.labels.tolist()
     assert data.labels.sum() == 150 and np.diff(data.strings.offsets).max() == 12
 
@@ -43,6 +43,6 @@ def test_the_seed_fixes_the_sample_and_the_bounds_hold():
 
 def test_a_language_with_nothing_inside_or_outside_is_refused():
     with pytest.raises(cascade.CascadeError, match="no string of 1 to 2"):
-        cascade.sample_labeled("anbncn", 10, min_length=1, max_length=2)
+        cascade.sample_labeled("anbncn", 10, seed=0, min_length=1, max_length=2)
     with pytest.raises(cascade.CascadeError, match="too few could be found outside"):
-        cascade.sample_labeled(cascade.Grammar.parse("S -> a S | ''"), 10)
+        cascade.sample_labeled(cascade.Grammar.parse("S -> a S | ''"), 10, seed=0)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_each_loads_silently_and_scores_its_own_sample(name):
     grammar = Grammar.load(name)
-    assert np.isfinite(grammar.perplexity(grammar.sample(50)))
+    assert np.isfinite(grammar.perplexity(grammar.sample(50, seed=0)))
     assert Grammar.parse(str(grammar)) == grammar
 
 
@@ -41,7 +41,7 @@ def test_gappy_languages_share_words_and_classes(language, words, classes):
 
 def test_l3_withholds_what_it_says():
     subjects, objects, verbs = set(), set(), set()
-    for tree in Grammar.load("l3-train").sample_trees(3000):
+    for tree in Grammar.load("l3-train").sample_trees(3000, seed=0):
         for node in tree.subtrees("S", "RC", "PP"):
             parts = [(c.label, c.leaves()[0]) for c in node.children if not isinstance(c, str)]
             head = next(i for i, (label, _) in enumerate(parts) if label in ("V", "P"))
@@ -67,7 +67,7 @@ def test_dcel_has_the_papers_levels():
 
 def test_dcel_in_other_sizes():
     grammar = Grammar.dcel(variants=2, levels={27: 1})
-    assert grammar.sample(1).classes[0] == ["a"] * 27 + ["b"] * 27
+    assert grammar.sample(1, seed=0).classes[0] == ["a"] * 27 + ["b"] * 27
     assert list(grammar.vocabulary) == ["a1", "a2", "b1", "b2"]
     with pytest.raises(CascadeError, match="expected 1 or more"):
         Grammar.dcel(levels={0: 1})
@@ -78,9 +78,9 @@ def test_questions_has_the_papers_mean_length():
 
 
 def test_reber_and_dyck_strings_are_in_their_languages():
-    for sentence in Grammar.load("reber").sample(200):
+    for sentence in Grammar.load("reber").sample(200, seed=0):
         assert re.fullmatch("B(TS*XS|(TS*XX|P)(T*VPX)*T*V(V|PS))E", "".join(sentence))
-    for sentence in Grammar.load("dyck-2").sample(200):
+    for sentence in Grammar.load("dyck-2").sample(200, seed=0):
         text = "".join(sentence)
         while "()" in text or "[]" in text:
             text = text.replace("()", "").replace("[]", "")
@@ -102,7 +102,7 @@ def test_elman_agrees_across_a_relative_clause():
 @pytest.mark.parametrize("boundary", [{}, {"boundary": "."}, {"boundary": None}])
 def test_a_built_in_grammar_and_a_model_take_the_same_boundary(boundary):
     grammar = Grammar.load("l3-train", **boundary)
-    sample = grammar.sample(300)
+    sample = grammar.sample(300, seed=0)
     model = cascade.Predictor("8R", **boundary).fit(sample)
     assert grammar.boundary == model.boundary
     assert 0 < cascade.divergence(grammar, model, sample) < 3

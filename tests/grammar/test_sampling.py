@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import chisquare
 
 import cascade
-from cascade import CascadeError, CascadeWarning, Grammar, Tree
+from cascade import CascadeError, Grammar, Tree
 from cascade.grammar import sampling
 
 
@@ -42,7 +42,7 @@ def test_lengths_drawn_from_tables_follow_the_grammar(seed, random_grammar, monk
 
 
 def test_lengths_too_rare_to_wait_for_are_drawn():
-    sample = Grammar.load("anbn").sample(3, min_length=400, max_length=401)
+    sample = Grammar.load("anbn").sample(3, seed=0, min_length=400, max_length=401)
     assert list(sample) == [["a"] * 200 + ["b"] * 200] * 3
 
 
@@ -50,7 +50,7 @@ def test_a_seed_fixes_the_sample_and_more_sentences_extend_it():
     grammar = Grammar.load("l2-train")
     assert grammar.sample(20, seed=3) == grammar.sample(50, seed=3)[:20]
     assert grammar.sample(20, seed=3) != grammar.sample(20, seed=4)
-    assert " ".join(Grammar.load("l3-test").sample(2)[1]) == "bats hit bats ."
+    assert " ".join(Grammar.load("l3-test").sample(2, seed=0)[1]) == "bats hit bats ."
 
 
 def test_trees_are_those_of_the_sentences():
@@ -61,27 +61,28 @@ def test_trees_are_those_of_the_sentences():
 
 
 def test_a_filter_picks_a_depth_of_embedding():
-    sample = Grammar.load("l2-test").sample(20, where=lambda tree: tree.depth("RC") == 3)
+    sample = Grammar.load("l2-test").sample(20, seed=0, where=lambda tree: tree.depth("RC") == 3)
     assert all(3 <= sentence.count("who") <= 6 for sentence in sample)
 
 
 def test_each_token_has_the_class_that_it_was_drawn_from():
-    sample = Grammar.parse("S -> N to V\nN -> fish\nV -> fish").sample(1)
+    sample = Grammar.parse("S -> N to V\nN -> fish\nV -> fish").sample(1, seed=0)
     assert sample.classes[0] == ["N", "to", "V"]
 
 
 def test_distinct_and_disjoint_sets():
     grammar = Grammar.parse("%boundary .\nS -> D D .\nD -> 1 | 2 | 3")
-    first = grammar.sample(5, distinct=True)
-    second = grammar.sample(4, distinct=True, exclude=[s[:-1] for s in first])
+    first = grammar.sample(5, seed=0, distinct=True)
+    second = grammar.sample(4, seed=0, distinct=True, exclude=[s[:-1] for s in first])
     assert len(set(map(tuple, first + second))) == 9
 
 
-def test_only_a_filtered_sample_makes_divergence_warn():
+def test_a_filtered_sample_is_marked_and_has_a_divergence(recwarn):
     grammar = Grammar.load("anbn")
-    assert not grammar.sample(20).filtered
-    with pytest.warns(CascadeWarning, match="filtered"):
-        cascade.divergence(grammar, grammar, grammar.sample(20, max_length=4))
+    short = grammar.sample(20, seed=0, max_length=4)
+    assert short.filtered and not grammar.sample(20, seed=0).filtered
+    assert cascade.divergence(grammar, grammar, short) == pytest.approx(0, abs=1e-6)
+    assert not recwarn
 
 
 @pytest.mark.parametrize(
@@ -96,18 +97,18 @@ def test_only_a_filtered_sample_makes_divergence_warn():
         ({"min_length": 9, "max_length": 4}, "above max_length"),
         ({"n": 10**12}, "MB of memory"),
         ({"n": -1}, "n=-1"),
-        ({"seed": 0.5}, "seed=0.5"),
+        ({"seed": 0.5}, "seed is 0.5"),
         ({"where": "S"}, "function of a tree"),
     ],
 )
 def test_a_request_that_cannot_be_met_ends_in_a_message(options, message, impatient):
     with pytest.raises(CascadeError, match=message):
-        Grammar.load("anbn").sample(**{"n": 1} | options)
+        Grammar.load("anbn").sample(**{"n": 1, "seed": 0} | options)
 
 
 def test_deep_trees_need_no_recursion():
     grammar = Grammar.parse("S -> a S [0.9999] | b")
-    (tree,) = grammar.sample_trees(1, min_length=20_000)
+    (tree,) = grammar.sample_trees(1, seed=0, min_length=20_000)
     assert tree.depth() == len(tree.leaves()) == str(tree).count("(S") >= 20_000
     assert len({tree, pickle.loads(pickle.dumps(tree)), copy.deepcopy(tree)}) == 1
 

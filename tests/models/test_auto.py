@@ -34,7 +34,7 @@ def court():
 
 @pytest.fixture(scope="module")
 def model(court):
-    return cascade.Cascade("10/10R", clusters="auto").fit(court[0].sample(2000), epochs=20)
+    return cascade.Cascade("10/10R", clusters="auto").fit(court[0].sample(2000, seed=0), epochs=20)
 
 
 def test_gaps_are_bridged_and_what_only_a_wider_context_tells_apart_stays_apart(model):
@@ -65,12 +65,12 @@ def test_it_says_what_it_chose_and_why(model, court, tmp_path):
     gaps = [line.partition(":")[0].replace(",", "").split() for line in lines if "never" in line]
     assert set(map(frozenset, gaps)) == named("king queen", "poet thief")
     assert "The gate's shares are: primary 10%, nested 85%, loose 5%." in lines
-    cascade.analysis.analyze(model, court[0].sample(30), tmp_path / "p.html", part="nested")
+    cascade.analysis.analyze(model, court[0].sample(30, seed=0), tmp_path / "p.html", part="nested")
     assert "never seen as in" in (tmp_path / "p.html").read_text(encoding="utf-8")
 
 
 def test_the_primary_is_the_plain_networks(model, court):
-    plain = cascade.Predictor("10/10R").fit(court[0].sample(2000), epochs=20)
+    plain = cascade.Predictor("10/10R").fit(court[0].sample(2000, seed=0), epochs=20)
     assert all((model.weights[name] == values).all() for name, values in plain.weights.items())
 
 
@@ -94,13 +94,15 @@ def test_names_stay_apart_from_nouns_although_less_can_follow_them():
 
 
 def test_a_few_exceptions_do_not_close_a_gap(court):
-    text = court[0].sample(3000) + cascade.Corpus(["a poet saw the king"] * 2)
+    text = court[0].sample(3000, seed=0) + cascade.Corpus(["a poet saw the king"] * 2)
     told = cascade.Cascade("2R", clusters="auto").fit(text, epochs=1).explain()
     assert (told.count("hardly ever seen"), told.count("seen as")) == (1, 2)
 
 
 def test_running_text_is_cut_at_its_boundaries():
-    line = [word for words in cascade.Grammar.load("l3-train").sample(1000) for word in words]
+    line = [
+        word for words in cascade.Grammar.load("l3-train").sample(1000, seed=0) for word in words
+    ]
     model = cascade.Cascade("2R", clusters="auto", boundary=".")
     model.fit([line], epochs=1, carry_context=True, update_every=32)
     assert sorted(map(len, groups(model))) == [1, 1, 2, 10, 12]
@@ -139,7 +141,7 @@ def test_files_pickles_states_and_onnx_give_the_same_probabilities(model, tmp_pa
 
 
 def test_a_population_chooses_once_for_each_corpus(court, monkeypatch):
-    corpora = [grammar.sample(300) for grammar in court]
+    corpora = [grammar.sample(300, seed=0) for grammar in court]
     calls, nesting = [], cascade.tasks.nesting.Nesting
     monkeypatch.setattr(
         "cascade.tasks.nesting.Nesting", lambda *given: calls.append(1) or nesting(*given)
@@ -160,7 +162,7 @@ def test_an_interrupted_fit_ends_with_the_same_gate(court, tmp_path):
     def stop(model):
         raise KeyboardInterrupt
 
-    text = court[0].sample(300)
+    text = court[0].sample(300, seed=0)
     cut = cascade.Cascade("4R", clusters="auto")
     with pytest.raises(KeyboardInterrupt):
         cut.fit(text, epochs=3, callback=stop)
@@ -195,7 +197,7 @@ def test_any_text_gives_probabilities(text, design):
 
 
 def test_the_segmentation_has_a_name_and_takes_a_limit(court):
-    text = court[0].sample(500)
+    text = court[0].sample(500, seed=0)
     assert cascade.Cascade("3R", segmentation="nested").stages == ["nested"]
     model = cascade.Cascade("3R").add_stage(4, segmentation="nested", hidden="3GRU")
     model.fit(text, optimizer="sgd", learning_rate=0.001, stages={"learning_rate": 0.05})
@@ -205,7 +207,7 @@ def test_the_segmentation_has_a_name_and_takes_a_limit(court):
 
 
 def test_a_gate_that_is_given_wins(court):
-    model = cascade.Cascade("3R", clusters="auto", gate="uniform").fit(court[0].sample(50))
+    model = cascade.Cascade("3R", clusters="auto", gate="uniform").fit(court[0].sample(50, seed=0))
     assert list(model.gate.values()) == pytest.approx([1 / 3] * 3)
 
 

@@ -52,7 +52,7 @@ def test_many_labels_of_text_are_learnt_by_any_cell(hidden, next_symbol):
 def test_the_second_loss_predicts_the_languages_next_symbol():
     model = cascade.Classifier("8R", next_symbol=True)
     state = cascade.State(
-        model.fit(cascade.sample_labeled("tomita-2", 400, max_length=8), epochs=10)
+        model.fit(cascade.sample_labeled("tomita-2", 400, seed=0, max_length=8), epochs=10)
     )
     after_one = state.step("1")[2:]
     assert model.vocabulary[after_one.argmax()] == "0" and after_one.max() > 0.9

@@ -41,7 +41,7 @@ def test_words_are_drawn_as_often_as_the_model_expects(kind, sentences):
 @pytest.mark.parametrize("kind", MODELS)
 def test_at_temperature_zero_each_word_is_the_likeliest(kind, sentences):
     model = MODELS[kind](sentences)
-    (sentence,) = model.generate(1, prefix="dogs see cats who", temperature=0, max_length=6)
+    (sentence,) = model.generate(1, seed=0, prefix="dogs see cats who", temperature=0, max_length=6)
     expected = ["dogs", "see", "cats", "who"]
     while len(expected) < 10 and (word := next(iter(model.next_word(expected)))) != "</s>":
         expected.append(word)
@@ -50,7 +50,7 @@ def test_at_temperature_zero_each_word_is_the_likeliest(kind, sentences):
 
 def test_temperature_is_a_power_of_the_probabilities():
     model = cascade.NGram(1, smoothing=None, boundary=None).fit("a a a b")
-    sample = model.generate(1, temperature=0.5, max_length=5000)[0]
+    sample = model.generate(1, seed=0, temperature=0.5, max_length=5000)[0]
     assert sample.count("b") / len(sample) == pytest.approx(0.1, abs=0.02)
 
 
@@ -60,23 +60,23 @@ def test_a_seed_fixes_the_sample_and_a_larger_n_extends_it(model, monkeypatch):
     assert sample[:20] == model.generate(20, seed=3)
     assert sample[:16] != sample[16:32]
     assert sample != model.generate(50, seed=4)
-    assert len(model.generate(0)) == 0
+    assert len(model.generate(0, seed=0)) == 0
 
 
 def test_a_prefix_is_tokenized_and_keeps_its_unknown_words():
     tokenizer = cascade.Tokenizer(lowercase=True, split_punctuation=True)
     model = cascade.NGram(2, smoothing=None, tokenizer=tokenizer).fit(["<unk> , hello"])
-    assert list(model.generate(1, prefix="Zoe,")) == [["zoe", ",", "hello"]]
+    assert list(model.generate(1, seed=0, prefix="Zoe,")) == [["zoe", ",", "hello"]]
 
 
 def test_a_boundary_of_the_text_is_written():
     model = cascade.NGram(2, smoothing=None, boundary=".").fit(["a b ."])
-    assert list(model.generate(1)) == [["a", "b", "."]]
+    assert list(model.generate(1, seed=0)) == [["a", "b", "."]]
 
 
 def test_sentences_that_are_cut_off_are_counted(model):
     with pytest.warns(CascadeWarning, match="of 5 sentences were cut off after 2 words"):
-        assert max(map(len, model.generate(5, max_length=2))) == 2
+        assert max(map(len, model.generate(5, seed=0, max_length=2))) == 2
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 import cascade
 
 STEPS = np.random.default_rng(0).normal(size=(6, 3))
-TEXT = cascade.Grammar.load("reber").sample(60)
+TEXT = cascade.Grammar.load("reber").sample(60, seed=0)
 
 
 @pytest.mark.parametrize("activation", ["tanh", "logistic", "relu"])

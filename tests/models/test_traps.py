@@ -18,32 +18,6 @@ pytestmark = pytest.mark.filterwarnings("error::cascade.CascadeWarning")
 STEPS = [[0, 1, 2, 0, 1], [2, 1], [1]] * 9
 
 
-@pytest.fixture(scope="module")
-def grammar():
-    return cascade.Grammar.load("elman")
-
-
-def test_a_sample_with_the_training_seed_is_said_to_leak(grammar, tmp_path):
-    train, leaked = grammar.sample(300), grammar.sample(30)
-    model = cascade.Cascade("3R", clusters=2, vocabulary=grammar.vocabulary)
-    with pytest.warns(CascadeWarning, match="the validation text begins with the same sentences"):
-        model.fit(train, valid=leaked, epochs=2)
-    model = pickle.loads(pickle.dumps(model))
-    leaked.save(tmp_path / "test.txt")
-    for score in [
-        lambda: model.perplexity(leaked),
-        lambda: model.primary.surprisal(grammar.sample(400)),
-        lambda: model.perplexity(tmp_path / "test.txt"),
-        lambda: cascade.entropy(model, leaked[:20]),
-        lambda: cascade.NGram().fit(train).perplexity(leaked),
-    ]:
-        with pytest.warns(CascadeWarning, match="another seed"):
-            score()
-    for text in (train, train[:30], list(leaked), grammar.sample(30, seed=1)):
-        assert model.perplexity(text) > 1
-    assert cascade.NGram().fit(train[:290]).perplexity(train) > 1
-
-
 def test_a_population_of_a_trained_model_says_that_it_starts_afresh(sentences):
     with pytest.warns(CascadeWarning, match="start untrained"):
         many = cascade.Population(cascade.Predictor("2R").fit(sentences, epochs=2), 2)

@@ -45,5 +45,5 @@ def test_a_gate_that_is_no_better_than_its_primary_fails(study):
 @pytest.mark.parametrize("language", [*sources.TUNED_ON, *sources.SET_ASIDE])
 def test_a_language_with_gaps_is_part_of_its_whole(language):
     gappy, whole = sources.grammars_of(language)
-    assert not whole.surprisal(gappy.sample(100)).impossible.any()
-    assert gappy.surprisal(whole.sample(100)).impossible.any()
+    assert not whole.surprisal(gappy.sample(100, seed=0)).impossible.any()
+    assert gappy.surprisal(whole.sample(100, seed=0)).impossible.any()

@@ -145,7 +145,7 @@ def test_overlap_is_one_only_for_a_whole_branch():
 
 def test_the_grammar_itself_is_perfect_and_a_bigram_guesses():
     grammar = cascade.Grammar.load(HOME / "reber-embedded.pcfg")
-    test = DataSet(grammar.sample(200), grammar)
+    test = DataSet(grammar.sample(200, seed=0), grammar)
     bigram = cascade.NGram(order=2, boundary="E").fit(grammar.sample(2000, seed=1))
     exact, guess = (SimpleNamespace(part=m, test=test, test_name="t") for m in (grammar, bigram))
     assert (metrics.successors(exact), metrics.closing_letter(exact)) == (1, 1)

@@ -40,7 +40,7 @@ def test_one_seed_gives_tables_but_no_verdict(command, tmp_path, monkeypatch):
 
 def test_default_stages_halve_the_divergence_on_a_gappy_grammar(command, tmp_path):
     full, train, test = EXAMPLES / "market-test.pcfg", tmp_path / "a.txt", tmp_path / "b.txt"
-    cascade.Grammar.load(EXAMPLES / "market-train.pcfg").sample(3000).save(train)
+    cascade.Grammar.load(EXAMPLES / "market-train.pcfg").sample(3000, seed=0).save(train)
     cascade.Grammar.load(full).sample(300, seed=99).save(test)
     found = []
     for options in ([], ["--clusters", "6,8,10"]):

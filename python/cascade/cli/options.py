@@ -75,6 +75,10 @@ Nearest = Annotated[
     bool, typer.Option("--nearest", help="For patterns: right if no other target is as near.")
 ]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The seed of the random numbers.")]
+FreshSeed = Annotated[
+    int | None,
+    typer.Option("--seed", min=0, help="Fixes the sample. By default a new one, which is printed."),
+]
 Threads = Annotated[
     int | None,
     typer.Option("--threads", min=1, help="By default, every core that the process may use."),
@@ -156,6 +160,12 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     vars(with_flags)["__signature__"] = inspect.Signature(parameters)
     with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_flags
+
+
+def announce_seed(given: int | None, used: int) -> None:
+    """A seed that the user has not chosen is printed, so that the sample can be drawn again."""
+    if given is None:
+        typer.echo(f"drawn with --seed {used}", err=True)
 
 
 def judging(threshold: float | None, nearest: bool, *, patterns: bool) -> dict[str, Any]:

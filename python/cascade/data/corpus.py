@@ -115,7 +115,6 @@ class Corpus(Sequence[list[str]]):
     filtered: bool = False
     _origin: Origin | None = None
     _skipped: int = 0
-    _whole_size: int | None = None
 
     def __init__(self, sentences: Iterable[Sentence]) -> None:
         if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
@@ -209,7 +208,6 @@ class Corpus(Sequence[list[str]]):
             return [self.words[i] for i in ids.tolist()]
         classes = None if self.classes is None else self.classes[index]
         part = rewritten(self, self.words, *gather(self.ids, self.offsets, index), classes)
-        part._whole_size = whole_size(self)
         if self._origin:
             part._origin = replace(self._origin, lines=self._origin.lines[index])
         return part
@@ -256,13 +254,7 @@ def rewritten(
     """The same sentences, from the same place, with other tokens."""
     new = wrap_ids(words, ids, offsets, type(corpus))
     new.classes, new.filtered, new._origin = classes, corpus.filtered, corpus._origin
-    new._whole_size = corpus._whole_size
     return new
-
-
-def whole_size(corpus: Corpus) -> int:
-    """Its number of sentences or, if they were picked out by index, that of their corpus."""
-    return len(corpus) if corpus._whole_size is None else corpus._whole_size
 
 
 def word_counts(corpus: Corpus) -> NDArray[np.int64]:

@@ -14,6 +14,7 @@ from typing import Unpack
 
 import numpy as np
 
+from cascade.arguments import seed_or_fresh
 from cascade.data import Corpus, Encoded, Text, Vocabulary
 from cascade.data.corpus import blanks_skipped, normal_word
 from cascade.data.readers.files import FilePath, TextFile, atomic_write, on_disk
@@ -174,7 +175,7 @@ class Grammar(LanguageModel):
         self,
         n: int,
         *,
-        seed: int = 0,
+        seed: int | None = None,
         min_length: int = 0,
         max_length: int | None = None,
         where: Callable[[Tree], object] | None = None,
@@ -183,26 +184,27 @@ class Grammar(LanguageModel):
     ) -> Corpus:
         """Draw `n` sentences, with each word's class in the result's `classes`.
 
-        Only sentences are kept whose number of words is within the bounds, whose tree passes
-        `where`, that are new if `distinct`, and that are not in `exclude`. If that turned any
-        away, the result is marked `filtered`.
+        A `seed` fixes the sample; without one, each call draws another. Only sentences are kept
+        whose number of words is within the bounds, whose tree passes `where`, that are new if
+        `distinct`, and that are not in `exclude`. If that turned any away, the result is marked
+        `filtered`.
         """
-        request = Request(n, seed, min_length, max_length, where, distinct, exclude)
+        request = Request(n, seed_or_fresh(seed), min_length, max_length, where, distinct, exclude)
         return Sampler(self._deriver, request).corpus()
 
     def sample_trees(
         self,
         n: int,
         *,
-        seed: int = 0,
+        seed: int | None = None,
         min_length: int = 0,
         max_length: int | None = None,
         where: Callable[[Tree], object] | None = None,
         distinct: bool = False,
         exclude: Text | None = None,
     ) -> list[Tree]:
-        """The trees of the sentences that `sample` draws with the same arguments."""
-        request = Request(n, seed, min_length, max_length, where, distinct, exclude)
+        """The trees of the sentences that `sample` draws with the same arguments and seed."""
+        request = Request(n, seed_or_fresh(seed), min_length, max_length, where, distinct, exclude)
         return Sampler(self._deriver, request).trees()
 
     @cached_property

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cascade.arguments import MAX_SEED, whole
+from cascade.arguments import seed_or_fresh, whole
 from cascade.data import BOUNDARY, Corpus, LabeledStrings
 from cascade.errors import CascadeError
 from cascade.grammar.grammar import Grammar
@@ -32,7 +32,7 @@ def sample_labeled(
     language: Grammar | str,
     n: int,
     *,
-    seed: int = 0,
+    seed: int | None = None,
     min_length: int = 0,
     max_length: int = 40,
 ) -> LabeledStrings:
@@ -43,12 +43,13 @@ def sample_labeled(
 
     Args:
         language: A grammar, its name or file, or `anbncn`.
+        seed: Fixes the sample. Without one, each call draws another.
     """
     count, least = whole("n", n, 0), whole("min_length", min_length, 0, _LONGEST)
     lengths = range(least, whole("max_length", max_length, least, _LONGEST) + 1)
     require_memory(100 * count * (max_length + 1), f"a sample of {count:,} strings")
     own = _ANBNCN if language == "anbncn" else _of_grammar(language)
-    chance = random.Random(whole("seed", seed, 0, MAX_SEED))
+    chance = random.Random(seed_or_fresh(seed))
 
     def below(end: int) -> int:
         return int(chance.random() * end)  # Python promises only this method's stream

@@ -39,7 +39,7 @@ class Request:
     exclude: Text | None
 
     def __post_init__(self) -> None:
-        for name in ("n", "seed", "min_length", "max_length"):
+        for name in ("n", "min_length", "max_length"):
             value = getattr(self, name)
             if value is None and name == "max_length":
                 continue
@@ -110,7 +110,7 @@ class Sampler:
     def _accepted(self) -> Iterator[tuple[list[int], list[int]]]:
         request, deriver = self._request, self._deriver
         # Python promises the same stream from this method in every version.
-        uniform = random.Random(int(request.seed)).random
+        uniform = random.Random(request.seed).random
         draw = deriver.draw
         excluded = {self._key(sentence) for sentence in self._excluded()}
         seen: set[tuple[str, ...]] = set()

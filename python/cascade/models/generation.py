@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.arguments import MAX_SEED, number, whole
+from cascade.arguments import number, seed_or_fresh, whole
 from cascade.data import BOUNDARY, Corpus, Encoded, encode
 from cascade.data.ragged import Ids, offsets_of
 from cascade.errors import CascadeError, CascadeWarning
@@ -50,7 +50,7 @@ class Generative(LanguageModel):
         self,
         n: int = 10,
         *,
-        seed: int = 0,
+        seed: int | None = None,
         prefix: str | Sequence[str] = "",
         temperature: float = 1.0,
         max_length: int = 200,
@@ -58,6 +58,7 @@ class Generative(LanguageModel):
         """Draw `n` sentences, each from a fresh context. A larger `n` extends the sample.
 
         Args:
+            seed: Fixes the sample. Without one, each call draws another.
             prefix: Words that every sentence starts with.
             temperature: Probabilities are raised to the power of one over this. At 0, the
                 likeliest word is taken.
@@ -66,7 +67,7 @@ class Generative(LanguageModel):
         if (scorer := scorer_of(self)).seeds is not None:
             raise CascadeError("a population cannot generate; take a member: population[0]")
         whole("n", n, 0)
-        whole("seed", seed, 0, MAX_SEED)
+        seed = seed_or_fresh(seed)
         whole("max_length", max_length, 1, MAX_SENTENCE_LENGTH)
         if number("temperature", temperature) < 0:
             raise CascadeError(f"temperature is {temperature}; expected 0 or more")

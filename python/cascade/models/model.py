@@ -310,7 +310,7 @@ def with_members(
 def selected(model: Model, positions: Sequence[int], *, population: bool) -> Any:
     """A model like this one, with copies of some of its members."""
     some = model._members.select(positions, population=population)
-    return with_members(model, some, task=model._task.selected(positions))
+    return with_members(model, some)
 
 
 def planned(model: Model, data: object, options: Mapping[str, object]) -> Fit:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data import BOUNDARY, Corpus, Encoded, Text, Tokenizer, Vocabulary, encode
+from cascade.data import BOUNDARY, Encoded, Text, Tokenizer, Vocabulary, encode
 from cascade.data.corpus import normal_word
 from cascade.data.ragged import chunks, offsets_of, rows_and_positions
 from cascade.data.vocabulary import given_vocabulary
@@ -19,7 +19,6 @@ from cascade.errors import CascadeError
 from cascade.limits import MAX_NGRAM_ORDER, require_memory
 from cascade.models.generation import Generative
 from cascade.prediction import Floats
-from cascade.tasks.leaks import Opening, held_out
 
 _Ints: TypeAlias = NDArray[np.int64]
 
@@ -53,7 +52,6 @@ class NGram(Generative, Stored):
     """
 
     _kind = "NGram"
-    _opening = Opening()  # of the training text
 
     def __init__(
         self,
@@ -102,7 +100,7 @@ class NGram(Generative, Stored):
 
     def fit(self, text: Text) -> Self:
         """Count a text, forgetting any counted before. Returns the model."""
-        corpus = super()._corpus(text)
+        corpus = self._corpus(text)
         vocabulary = self._given or Vocabulary.of(corpus, boundary=self.boundary)
         encoded = encode(corpus, vocabulary, self.boundary)
         steps, size = len(encoded.tokens), len(vocabulary)
@@ -110,11 +108,8 @@ class NGram(Generative, Stored):
             raise CascadeError("the text has no words to count")
         require_memory(steps * (80 + 40 * self._order), f"counting {self._order}-grams")
         self._levels = list(self._count(encoded, size))
-        self._vocabulary, self._opening = vocabulary, Opening.of(corpus)
+        self._vocabulary = vocabulary
         return self
-
-    def _corpus(self, text: Text) -> Corpus:
-        return held_out(self._opening, text, super()._corpus(text), "this text")
 
     def _count(self, text: Encoded, size: int) -> Iterator[_Level]:
         positions = rows_and_positions(text.offsets)[1]
@@ -195,14 +190,12 @@ class NGram(Generative, Stored):
             "boundary": self._boundary,
             "vocabulary": self._given and list(self._given),
             "tokenizer": asdict(self._tokenizer),
-            "opening": asdict(self._opening),
         }
 
     def _unpack(self, archive: Archive, metadata: Metadata) -> None:
         given = {name: metadata[name] for name in ("order", "smoothing", "boundary", "vocabulary")}
         NGram.__init__(self, **given, tokenizer=Tokenizer(**metadata["tokenizer"]))
         self._vocabulary = Vocabulary(words) if (words := archive.input_words) else None
-        self._opening = Opening(**metadata.get("opening", {}))
         arrays = iter(archive.attachments)
         for four in zip(*[arrays] * 4, strict=True):
             contexts, grams = (np.frombuffer(each, np.int64) for each in four[::2])
@@ -223,6 +216,7 @@ class NGram(Generative, Stored):
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(state)
+        vars(self).pop("_opening", None)
 
 
 def _longer(

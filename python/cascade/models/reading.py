@@ -18,7 +18,6 @@ from cascade.errors import CascadeError
 from cascade.models.generation import Generative, State
 from cascade.models.model import ModelView, members_of, model_of, part_of, require_task
 from cascade.prediction import Floats, LanguageModel, Score, Scorer, in_step, scorer_of
-from cascade.tasks.leaks import held_out
 from cascade.tasks.words import Words
 
 _BLOCK = 1 << 22  # probabilities held at once
@@ -55,7 +54,7 @@ class Reader(ModelView, Generative):
                 "found an Each, but a population scores one text; for a text each, score "
                 "population[i]"
             )
-        return held_out(_words(self).opening, text, super()._corpus(text), "this text")
+        return super()._corpus(text)
 
     def _scorer(self) -> NetworkScorer:
         return NetworkScorer(self)

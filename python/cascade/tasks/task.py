@@ -35,10 +35,6 @@ class Task(ABC, Generic[D]):
         """The task once it has been trained on this data: with its words, say."""
         return self
 
-    def selected(self, positions: Sequence[int]) -> Self:
-        """That of some of a population's members."""
-        return self
-
     @classmethod
     def gathered(cls, tasks: Sequence[Self]) -> Self:
         """That of a population of models with these tasks, which must agree on `terms`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from cascade.data.encoding import UnknownWordError
 from cascade.data.vocabulary import commonest_words, require_words
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import LOOSE, NESTED, Blueprint, Design, StageDesign
-from cascade.engine.each import Each, Varying, distinct, each, first, listed, merged, taken
+from cascade.engine.each import Each, Varying, distinct, each, listed
 from cascade.engine.fitting import Fit
 from cascade.engine.gate import Shares, best_shares, hedged
 from cascade.engine.members import Members
@@ -25,7 +25,6 @@ from cascade.engine.training import Training
 from cascade.errors import CascadeError, warn
 from cascade.tasks.arrays import output_classes
 from cascade.tasks.defaults import LARGE_VOCABULARY, for_text
-from cascade.tasks.leaks import Opening, held_out
 from cascade.tasks.nesting import (
     find_classes,
     gate_for,
@@ -49,7 +48,6 @@ class Words(Task[Corpus]):
     max_vocabulary: int | None
     min_count: int
     softmax_classes: int | str | None
-    opening: Varying[Opening] = field(default_factory=Opening)  # of the last training text
     unknown: bool = False
     class_ends: tuple[int, ...] = ()  # of learned classes
     unordered: tuple[str, ...] = ()  # a given vocabulary, until learned classes put it in order
@@ -86,19 +84,11 @@ class Words(Task[Corpus]):
             classes = learned_classes(tokens, len(known))
             known = Vocabulary(known[i] for i in np.argsort(classes, kind="stable").tolist())
             ends = tuple(np.bincount(classes).cumsum().tolist())
-        return replace(
-            self, known=known, opening=each(Opening.of, data), class_ends=ends, unordered=()
-        )
-
-    def selected(self, positions: Sequence[int]) -> Self:
-        return replace(self, opening=taken(self.opening, positions))
+        return replace(self, known=known, class_ends=ends, unordered=())
 
     @classmethod
     def gathered(cls, tasks: Sequence[Self]) -> Self:
-        openings = [first(task.opening) for task in tasks]
-        shared = openings.count(openings[0]) == len(openings)
-        like = next((task for task in tasks if task.known is not None), tasks[0])
-        return replace(like, opening=openings[0] if shared else Each(openings))
+        return next((task for task in tasks if task.known is not None), tasks[0])
 
     @property
     def terms(self) -> dict[str, object]:
@@ -141,10 +131,7 @@ class Words(Task[Corpus]):
 
     def valid_steps(self, training: Training, design: Design) -> Data:
         try:
-            valid = training["valid"]
-            text = self.encode(
-                held_out(self.opening, valid, self.read(valid), "the validation text")
-            )
+            text = self.encode(self.read(training["valid"]))
         except UnknownWordError as error:
             hint = "To train <unk> on the rarest words, use --min-count 2 as well"
             raise CascadeError(f"{error}{'' if str(error)[-1] == '?' else '.'} {hint}") from None
@@ -223,9 +210,7 @@ class Words(Task[Corpus]):
     def pack(self, archive: Archive) -> Metadata:
         if self.known is not None:
             archive.input_words, archive.boundary = list(self.known), self.start
-        plain = asdict(replace(self, known=None, opening=first(self.opening)))
-        if isinstance(self.opening, Each):
-            plain["openings"] = list(map(vars, self.opening.values))
+        plain = asdict(replace(self, known=None))
         left_out = {"known", *(name for name in ("class_ends", "unordered") if not plain[name])}
         return {name: value for name, value in plain.items() if name not in left_out}
 
@@ -238,9 +223,6 @@ class Words(Task[Corpus]):
             metadata["max_vocabulary"],
             metadata["min_count"],
             metadata["softmax_classes"],
-            merged(
-                [Opening(**own) for own in metadata.get("openings", [metadata.get("opening", {})])]
-            ),
             bool(metadata.get("unknown")),
             tuple(metadata.get("class_ends", ())),
             tuple(metadata.get("unordered", ())),

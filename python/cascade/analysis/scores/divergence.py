@@ -1,6 +1,5 @@
 """How far one predictor's next-word distributions are from another's."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Unpack
@@ -12,7 +11,7 @@ from cascade.data import Encoded, Text, Tokenizer, Vocabulary, as_corpus
 from cascade.data.corpus import place_of
 from cascade.data.vocabulary import look_up
 from cascade.engine.options import ContextOptions
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeError
 from cascade.prediction import (
     Floats,
     LanguageModel,
@@ -72,13 +71,6 @@ class Reference:
             raise CascadeError("the reference is a population; expected one model or a grammar")
         self._reference, self._sampled = reference, sampled
         self.corpus = as_corpus(text)
-        if self.corpus.filtered and sampled:
-            warnings.warn(
-                "this sample was filtered, so it no longer follows its grammar's probabilities "
-                "and even a perfect learner of it would diverge from them",
-                CascadeWarning,
-                stacklevel=3,
-            )
         self._text = scorer_of(reference).encode(self.corpus)
         self._held: dict[tuple[Vocabulary, Tokenizer, str | None], _Aligned] = {}
 

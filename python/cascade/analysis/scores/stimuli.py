@@ -114,8 +114,6 @@ def scored_batches(
         if not before:
             warn_of_tokenizer(model, corpus)
         with warnings.catch_warnings():
-            if len(corpus.ids) + len(corpus) >= most:  # it may begin the training file itself
-                warnings.filterwarnings("ignore", ".* not held out")
             if before:
                 warnings.filterwarnings("ignore", "nearly every row")
             scores = measure(model, stimuli, wanted)

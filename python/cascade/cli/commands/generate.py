@@ -13,7 +13,7 @@ from cascade.errors import CascadeError
 def generate(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model that predicts words.")],
     n: Annotated[int, typer.Option("-n", min=0, help="How many sentences.")] = 10,
-    seed: options.Seed = 0,
+    seed: options.FreshSeed = None,
     prefix: Annotated[
         str, typer.Option(metavar="WORDS", help="Start every sentence with these.")
     ] = "",
@@ -26,6 +26,7 @@ def generate(
     part: options.Part = None,
 ) -> None:
     """Print sentences drawn from a trained model, one a line."""
+    from cascade.arguments import seed_or_fresh
     from cascade.models.generation import Generative
 
     opened = open_model(model, part)
@@ -34,7 +35,9 @@ def generate(
             f"{model} is a {type(opened).__name__}; expected a model that predicts words "
             "(`cascade sample` draws from a grammar)"
         )
+    used = seed_or_fresh(seed)
     corpus = opened.generate(
-        n, seed=seed, prefix=prefix, temperature=temperature, max_length=max_length
+        n, seed=used, prefix=prefix, temperature=temperature, max_length=max_length
     )
+    options.announce_seed(seed, used)
     sys.stdout.writelines(" ".join(sentence) + "\n" for sentence in corpus)

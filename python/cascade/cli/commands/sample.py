@@ -15,7 +15,7 @@ def sample(
         str, typer.Argument(metavar="GRAMMAR", help="A grammar file or a built-in grammar's name.")
     ],
     n: Annotated[int, typer.Option("-n", min=0, help="How many sentences.")] = 10,
-    seed: options.Seed = 0,
+    seed: options.FreshSeed = None,
     min_length: Annotated[int, typer.Option(min=0, help="The fewest words in a sentence.")] = 0,
     max_length: Annotated[
         int | None, typer.Option(min=0, help="The most words in a sentence.")
@@ -36,12 +36,14 @@ def sample(
     reading: options.Reading,
 ) -> None:
     """Print sentences drawn from a grammar, one a line."""
+    from cascade.arguments import seed_or_fresh
     from cascade.data import Corpus
     from cascade.data.labeled import table_of
     from cascade.data.readers.tables import write_rows
     from cascade.grammar import Grammar
     from cascade.grammar.labeled import sample_labeled
 
+    used = seed_or_fresh(seed)
     if labeled:
         if distinct or exclude:
             raise CascadeError("--labeled takes neither --distinct nor --exclude")
@@ -49,17 +51,19 @@ def sample(
             grammar if grammar == "anbncn" else Grammar.load(grammar, encoding=reading["encoding"])
         )
         most = max(40, min_length) if max_length is None else max_length
-        data = sample_labeled(source, n, seed=seed, min_length=min_length, max_length=most)
+        data = sample_labeled(source, n, seed=used, min_length=min_length, max_length=most)
+        options.announce_seed(seed, used)
         write_rows(table_of(data), sys.stdout, separator="\t", raw=reading["raw"])
         return
     corpus = Grammar.load(grammar, encoding=reading["encoding"]).sample(
         n,
-        seed=seed,
+        seed=used,
         min_length=min_length,
         max_length=max_length,
         distinct=distinct,
         exclude=None if exclude is None else Corpus.load(exclude, **reading),
     )
+    options.announce_seed(seed, used)
     if (corpus.offsets[1:] == corpus.offsets[:-1]).any():
         message = (
             "empty sentences are blank lines, which readers skip without --keep-empty; "
