@@ -240,6 +240,14 @@ void register_model(py::module_& module) {
   register_changes(members);
   members.def("__len__", [](const Members& self) { return self.models.size(); })
       .def("history", history_of)
+      .def("snapshots",
+           [](Members& self, Text part) {
+             const int at = self.part(part);
+             return per_member(self, [=](const Model& m) {
+               const Snapshot& best = at < 0 ? m.best : m.stages[at].best;
+               return std::tuple(best.epoch, static_cast<int>(best.select), best.score);
+             });
+           })
       .def("started",
            [](Members& self, Text stage) {
              const int at = self.part(stage);

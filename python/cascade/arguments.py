@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -27,8 +28,14 @@ def whole(name: str, value: object, least: int = 1, most: int = 10**9) -> int:
     return int(value)
 
 
+# An experiment supplies the seeds that its own code leaves out, so that it can be run again.
+supplied_seeds: ContextVar[Iterator[int] | None] = ContextVar("supplied_seeds", default=None)
+
+
 def seed_or_fresh(seed: object) -> int:
     """The seed that was given or, for None, a new one that is short enough to type again."""
+    if seed is None and (supplied := supplied_seeds.get()):
+        return next(supplied)
     return int.from_bytes(os.urandom(6)) if seed is None else whole("seed", seed, 0, MAX_SEED)
 
 

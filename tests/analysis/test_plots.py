@@ -124,3 +124,21 @@ def test_a_stages_weights_end_with_its_associator(staged):
     assert ax.figure._repr_png_().startswith(b"\x89PNG")
     with pytest.raises(cascade.CascadeError, match="layer is 3"):
         analysis.plot_weights(staged, layer=3)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"seed": 0, "data_seed": 0, "part": ["primary", "5"]},
+        {"seed": 0, "data_seed": 0, "epoch": [1, 5]},
+        {"hidden": ["3R", "9R"], "seed": 0, "data_seed": 0},
+        {"member": [0, 1], "seed": 0, "lesion_share": [0.0, 0.5]},
+    ],
+    ids=["part", "epoch", "grid", "population"],
+)
+def test_the_surprisals_of_different_models_are_never_averaged(columns):
+    first = pd.DataFrame(columns | {"position": 0, "surprisal": [2.0, 10.0]})
+    scores = pd.concat([first, first.assign(position=1, surprisal=[3.0, 11.0])], ignore_index=True)
+    ax = cascade.analysis.plot_surprisal(scores)
+    assert [list(line.get_ydata()) for line in ax.lines] == [[2, 3], [10, 11]]
+    assert len(ax.get_legend().get_texts()) == 2

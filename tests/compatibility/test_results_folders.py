@@ -1,9 +1,11 @@
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import cascade
+from cascade import engine
 
 FOLDER = Path(__file__).with_name("results-1")
 VALUES = [
@@ -38,3 +40,42 @@ def test_a_new_experiment_beside_it_keeps_its_rows(tmp_path):
     data = {"train": {"grammar": "anbn", "sentences": 5}}
     cascade.run({"data": data, "model": {"kind": "ngram"}, "metric": "perplexity"}, folder)
     assert list(cascade.Results(folder, experiments=["stored"]).table["value"]) == VALUES
+
+
+GROWN = FOLDER.with_name("results-2")
+
+
+def contents(folder):
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != ".lock")
+    return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
+def test_a_format_2_folder_opens_whole():
+    """It has grown, has a guarded label, and has data seeds that repeat its runs."""
+    results = cascade.Results(GROWN)
+    lines = (GROWN / "results.csv").read_text().splitlines()[1:]
+    assert list(results.table["value"]) == [float(line.split(",")[-2]) for line in lines]
+    assert (len(lines), set(results.table["condition"])) == (24, {"+wh"})
+    assert results.rank("perplexity")["mean"][0] == pytest.approx(2.992, abs=1e-3)
+    tested = results.table.query("test_set == 'test'")
+    for seed, data_seed, value in tested[["seed", "data_seed", "value"]].itertuples(index=False):
+        model = results.model(seed=seed, data_seed=data_seed, where={"condition": "+wh"})
+        assert model.perplexity(["a a b b"]) == pytest.approx(value, rel=1e-4)
+    with pytest.raises(cascade.CascadeError, match="not measured on the weights that the models"):
+        results.rank("valid_loss")
+
+
+@pytest.mark.parametrize("change", ["none", "grown", "interrupted"])
+def test_another_version_neither_grows_nor_resumes_it(change, tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "version", "9.0.0")
+    folder = shutil.copytree(FOLDER, tmp_path / "folder")
+    tables = tomllib.loads(FOLDER.with_name("results.toml").read_text())
+    if change == "grown":
+        tables["seeds"] = 3
+    if change == "interrupted":
+        record = folder / "record.json"
+        record.write_text(record.read_text().replace('"finished": true', '"finished": false'))
+    before = contents(folder)
+    with pytest.raises(cascade.CascadeError, match=r"from cascade 0\.1\.0, and this is 9.*another"):
+        cascade.run(tables, folder, raw=True)
+    assert contents(folder) == before

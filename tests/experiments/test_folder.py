@@ -197,3 +197,32 @@ def test_a_failure_stops_the_other_jobs_at_once(tables, tmp_path, monkeypatch):
     monkeypatch.setattr(Folder, "keep", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         cascade.run(tables, tmp_path, threads=2)
+
+
+def test_the_users_own_folder_of_experiments_is_left_alone(tables, tmp_path):
+    (home := tmp_path / "experiments/experiment").mkdir(parents=True)
+    (home / "models").mkdir()
+    for file in (home / "notes.txt", home / "models/mine"):
+        file.write_text("precious")
+    with pytest.raises(CascadeError, match=r"models is of no experiment.*--overwrite"):
+        cascade.run(tables, tmp_path)
+    assert (home / "models/mine").exists()
+    cascade.run(tables, tmp_path, overwrite=True)
+    assert (home / "notes.txt").read_text() == "precious"
+
+
+def test_the_record_has_the_sizes_and_options_that_each_setting_and_phase_used(tables, tmp_path):
+    tables |= {"data_seeds": 2, "save_models": True, "grid": {"hidden": ["3R", "4R"]}}
+    tables["phase"] = [{"name": "a"}, {"name": "b", "learning_rate": 0.5}]
+    results = cascade.run(tables, tmp_path)
+    used = results.record["experiment"]["used"]
+    assert [(each["setting"]["hidden"], each["phase"], each["learning_rate"]) for each in used] == [
+        *(("3R", "a", 0.02), ("3R", "b", 0.5), ("4R", "a", 0.02), ("4R", "b", 0.5))
+    ]
+    model = results.model(where={"hidden": "4R"})
+    assert used[-1]["architecture"] == model.architecture
+    assert list(used[-1]["stage_architectures"]) == ["3"]
+    for name in ("optimizer", "batch_size", "clip", "window", "epochs"):
+        assert used[-1][name] == model.options[name]
+    tables["metric"].append({"name": "perplexity", "phases": "b"})
+    assert cascade.run(tables, tmp_path).record["experiment"]["used"] == used

@@ -198,12 +198,6 @@ def test_a_grammar_is_sought_beside_the_file_and_nowhere_else(write, small, tmp_
         cascade.run(write(small.replace("l3-train", "mine.pcfg")), "out")
 
 
-def test_data_seeds_that_change_nothing_draw_a_warning(tables, tmp_path):
-    tables["data"]["train"]["seed"] = tables["data"]["test"]["seed"] = 1
-    with pytest.warns(cascade.CascadeWarning, match="repeat the same runs"):
-        cascade.run({**tables, "data_seeds": 2}, tmp_path)
-
-
 def test_a_grammar_source_can_be_reweighted(tables):
     tables["data"]["train"] = {"grammar": "reber", "sentences": 20, "reweight": ["Q1 -> P Q3 [0]"]}
     experiment = Experiment(tables, Path())

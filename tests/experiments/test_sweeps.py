@@ -1,6 +1,7 @@
 import warnings
 from copy import deepcopy
 
+import numpy as np
 import pytest
 
 import cascade
@@ -203,3 +204,44 @@ def test_a_setting_that_diverges_in_its_last_phase_is_not_ranked_by_an_earlier_o
 def test_orders_in_a_grid_are_curves_of_their_own(sweep, tmp_path):
     table = cascade.run(sweep | {"grid": {"shuffle_seed": ["own", "none"]}}, tmp_path).table
     assert set(learning_curves(table, "perplexity").shuffle_seed) == {"own", "none"}
+
+
+def overfitting(**training):
+    data = {
+        name: {"grammar": "l3-train", "sentences": n} for name, n in (("train", 15), ("valid", 40))
+    }
+    return {
+        "seeds": 2,
+        "data": data,
+        "model": {"hidden": "20R"},
+        "training": {"epochs": 30, "batch_size": 1, "schedule": "constant", **training},
+        "grid": {"learning_rate": [0.0003, 0.02]},
+        "metric": ["loss", {"name": "perplexity", "test_sets": "valid"}],
+    }
+
+
+@pytest.mark.parametrize("training", [{}, {"valid_every": 4}, {"select": "errors"}], ids=str)
+def test_valid_loss_ranks_the_weights_that_are_kept(training, tmp_path):
+    results = cascade.run(overfitting(**training), tmp_path)
+    values = results.table.pivot(index=["learning_rate", "seed"], columns="metric", values="value")
+    means = np.log(values["perplexity"]).groupby("learning_rate").mean()
+    ranked = results.rank("valid_loss")
+    assert list(ranked["mean"]) == pytest.approx(sorted(means), rel=1e-4)
+    assert (
+        ranked["learning_rate"][0] != values["valid_loss"].groupby("learning_rate").mean().idxmin()
+    )
+    (line,) = results.plot("valid_loss", "learning_rate").lines
+    assert list(line.get_ydata()) == pytest.approx(list(means), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        overfitting(epochs=2, select="errors", valid_every=4),
+        overfitting(epochs=2) | {"phase": [{"after": [{"name": "lesion", "share": 0.5}]}]},
+    ],
+    ids=["between epochs", "damaged"],
+)
+def test_valid_loss_ranks_nothing_where_it_is_not_known_of_the_kept_weights(tables, tmp_path):
+    with pytest.raises(CascadeError, match="not measured on the weights that the models kept"):
+        cascade.run(tables, tmp_path).rank("valid_loss")

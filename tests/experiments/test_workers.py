@@ -36,7 +36,8 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
     write("from beside import ONE\ndef one(probe): return ONE", "mine.py")
     write("ONE = 1", "beside.py")
     text += '[[metric]]\nname = "mine:one"'
-    path = write("data_seeds = 6\nsave_models = true\n" + text)
+    drawn = '\n[[phase]]\n[[phase]]\ntrain = { grammar = "l3-train", sentences = 9 }'
+    path = write("data_seeds = 6\nsave_models = true\n" + text + drawn)
     local = cascade.run(path, tmp_path / "local")
 
     assert (

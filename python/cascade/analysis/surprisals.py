@@ -11,6 +11,7 @@ import pandas as pd
 from cascade.analysis import style
 from cascade.analysis.estimates import draw, estimate
 from cascade.arguments import only_known
+from cascade.engine.labels import CHANCE
 from cascade.errors import CascadeError, warn
 from cascade.limits import require_at_most
 
@@ -37,6 +38,7 @@ def plot_surprisal(
     Args:
         x: The column along the axis. By default `position`, or else one that names a region.
         by: The columns that get a line for each value. By default one that names a condition.
+            Parts, test sets, epochs and settings are never averaged, so they get lines too.
         item: By default a column that names an item, or else `sentence`.
         measure: The column to draw. Values that are not finite are left out, with a warning.
     """
@@ -53,9 +55,7 @@ def plot_surprisal(
     item = item or _column(scores, "item", "sentence")
     only_known("column", filter(None, [x, measure, item, *lines]), list(map(str, scores.columns)))
 
-    for name in sorted({"epoch", "part", "test_set"} & {*scores.columns} - {x, *lines}):
-        if scores[name].nunique() > 1:
-            warn(f"the plot averages over several values of {name}; pick one, or add it to by")
+    lines += [name for name in _settings(scores) if name not in (x, measure, item, *lines)]
     places = scores[x].drop_duplicates().dropna()
     numbers = pd.to_numeric(places, errors="coerce")
     places = places if numbers.isna().any() else places.iloc[np.argsort(numbers.to_numpy())]
@@ -91,6 +91,17 @@ def plot_surprisal(
     if lines:
         style.legend(ax, entries)
     return ax
+
+
+def _settings(scores: pd.DataFrame) -> list[str]:
+    """The columns that tell different models, or test sets, apart."""
+    columns, found = list(scores.columns), ["part", "test_set", "epoch"]
+    if "data_seed" in scores and "seed" in scores:  # an experiment's grid comes first
+        found += columns[: columns.index("seed")]
+    elif "member" in scores and "seed" in scores:
+        found += [name for name in columns if scores.groupby("member")[name].nunique().max() < 2]
+    found = [name for name in columns if name in found and name not in CHANCE]
+    return [name for name in found if scores[name].nunique(dropna=False) > 1]
 
 
 def _column(scores: pd.DataFrame, *starts: str) -> str | None:

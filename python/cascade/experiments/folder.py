@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
+from cascade import engine
 from cascade.data.readers.files import FilePath, atomic_write, is_reserved, on_disk
 from cascade.data.readers.tables import unescape, write_rows
 from cascade.errors import CascadeError
@@ -29,8 +30,6 @@ FORMAT = 2
 RECORD, RESULTS = "record.json", "results.csv"
 _SUFFIXES = {"jobs": ".json", "models": ".cascade", "scores": ".csv"}
 _RECORD_KEYS = ("settings", "files", "version", "isas", "kernels", "seeds_per_job", "finished")
-# A folder that needs none of these is written as format 1, which every release reads.
-_SINCE_FORMAT_2 = ("twin", "escaped", "revision", "rounds")
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
@@ -65,6 +64,10 @@ class Folder:
             home = f"%{ord(home[0]):X}{home[1:]}"
         twin = record.get("twin")
         return self.path / "experiments" / (home + (f".{_quoted(str(twin))}" if twin else ""))
+
+    def _stores(self, name: str) -> list[Path]:
+        """The folders of its jobs' files. Whatever else lies beside them is the user's."""
+        return [store for kind in _SUFFIXES if (store := self._home(name) / kind).exists()]
 
     def file(self, name: str, kind: str, piece: Piece) -> Path:
         return self._home(name) / kind / (piece.name + _SUFFIXES[kind])
@@ -132,6 +135,8 @@ class Folder:
             escaped = old.get("escaped") if old else is_reserved(_quoted(name))
             home = {"twin": twin, "escaped": escaped}
             self.records[name] = new | {key: value for key, value in home.items() if value}
+            if not (old or overwrite) and (found := self._stores(name)):
+                raise CascadeError(f"{found[0]} is of no experiment in {RECORD}. {_REMEDY}")
         if switched := raw != self.raw:
             self.raw = raw
             self._rewrite_scores()
@@ -141,12 +146,18 @@ class Folder:
         if (self.path / RESULTS).exists():
             self.write_results()
         for name in fresh:
-            if self._home(name).exists():
-                shutil.rmtree(self._home(name))
+            for store in self._stores(name):
+                shutil.rmtree(store)
         self._save_record()
 
     def _revised(self, plan: Plan) -> dict[str, Any]:
         name = plan.experiment.name
+        if (version := self.records[name]["version"]) != engine.version:
+            raise CascadeError(
+                f"{self.path} holds results of {name!r} from cascade {version}, and this is "
+                f"{engine.version}, whose numbers may differ. cascade.Results still opens them. "
+                f"{_REMEDY}"
+            )
         failed = any(self.failures(name))
         found = changes.revised(self.records[name], self.experiment(name), plan, failed=failed)
         if isinstance(found, str):
@@ -171,15 +182,6 @@ class Folder:
         for piece in self.pieces(self.experiment(name)):
             if self.file(name, "jobs", piece).exists():
                 yield from (each[-1] for each in self._outcome(name, piece).failures)
-
-    def has_mixed_kernels(self, name: str) -> bool:
-        """Within one setting, as where an earlier release chose otherwise."""
-        if len(self.records[name]["kernels"]) < 2:
-            return False
-        used = {
-            (p.setting, self._outcome(name, p).kernels) for p in self.pieces(self.experiment(name))
-        }
-        return len(used) > len(dict(used))
 
     def is_done(self, name: str, piece: Piece) -> bool:
         if not self.file(name, "jobs", piece).exists():
@@ -226,6 +228,7 @@ class Folder:
     def _rows(self, experiment: Experiment, keys: list[str]) -> Iterator[list[object]]:
         name, labels = experiment.name, experiment.labels
         machines: dict[str, set[str | None]] = defaultdict(set)
+        used: dict[tuple[int, str], dict[str, Any]] = {}
         seed_order = {seed: n for n, seed in enumerate([*experiment.seeds, None])}
         data_order = {seed: n for n, seed in enumerate(experiment.data_seeds)}
 
@@ -240,10 +243,16 @@ class Folder:
                 machines["isas"].add(outcome.isa)
                 machines["architectures"].add(outcome.architecture)
                 machines["kernels"].add(outcome.kernels)
+                for phase, own in outcome.used.items():
+                    used[setting, phase] = _in_common(used.get((setting, phase), own), own)
                 members |= {s: outcome.rows(n, s) for n, s in enumerate(piece.seeds or [None])}
             for seed in sorted(members, key=seed_order.__getitem__):
                 yield from ([*head, seed, piece.data_seed, *row] for row in members[seed])
         self.records[name] |= {key: sorted(filter(None, each)) for key, each in machines.items()}
+        self.records[name]["used"] = [
+            {"setting": labels[setting], "phase": phase, **own}
+            for (setting, phase), own in used.items()
+        ]
 
     def _outcome(self, name: str, piece: Piece) -> Outcome:
         file = self.file(name, "jobs", piece)
@@ -255,13 +264,12 @@ class Folder:
             ) from None
 
     def _save_record(self) -> None:
-        newer = self.raw or any(
-            each.keys() & _SINCE_FORMAT_2 or isinstance(each["settings"].get("save_scores"), list)
-            for each in self.records.values()
-        )
-        whole: dict[str, object] = {"format": FORMAT, "raw": self.raw} if newer else {"format": 1}
+        whole = {
+            "format": FORMAT,
+            "raw": self.raw,
+            "experiments": dict(sorted(self.records.items())),
+        }
         with atomic_write(self.path / RECORD) as stream:
-            whole |= {"experiments": dict(sorted(self.records.items()))}
             stream.write(json.dumps(whole, indent=1, ensure_ascii=False) + "\n")
 
 
@@ -292,6 +300,13 @@ def locked(path: FilePath) -> Iterator[Folder]:
         ) from None
     with held:
         yield Folder(path)
+
+
+def _in_common(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    """Of what two jobs used. Their own files have the values that vary."""
+    shared = {key: value for key, value in ours.items() if value == theirs.get(key)}
+    varies = [key for key, value in shared.items() if isinstance(value, dict) and "each" in value]
+    return dict.fromkeys(ours | theirs, "varies") | shared | dict.fromkeys(varies, "varies")
 
 
 def _quoted(name: str) -> str:

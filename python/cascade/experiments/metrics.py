@@ -15,13 +15,15 @@ from cascade.arguments import one_of
 from cascade.data import Corpus, LabeledStrings, MinimalPairs, Patterns
 from cascade.errors import CascadeError
 from cascade.experiments.registry import UnsuitedError
-from cascade.experiments.sources import DataSet
+from cascade.experiments.sources import DataSet, derived_seed
+from cascade.models.model import members_of
 from cascade.prediction import perplexities, scorer_of
 
 # One number a member; or several such by the metric's name, or by (test set, metric).
 Values: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]
 # Each entry splits a test set once: by one grouping, or by several crossed.
 Splits: TypeAlias = str | list[str | list[str]] | None
+VALID_MEASURES = ("valid_loss", "valid_errors", "valid_run")  # in the order of select's choices
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
@@ -34,6 +36,7 @@ class Scene:
         sets: The phase's `train` and `valid`, and the test sets, by name.
         options: What `fit` is given in this phase, apart from the data.
         epoch: Those of all phases so far.
+        moment: Tells this call of an action or a metric from the run's others.
     """
 
     model: Any
@@ -41,6 +44,13 @@ class Scene:
     options: Mapping[str, Any]
     data_seed: int
     epoch: int = field(default=0, kw_only=True)
+    moment: str = field(default="", kw_only=True)
+
+    @property
+    def draw_seeds(self) -> list[int]:
+        """One for each member, for this call alone, whichever job its run is in."""
+        seeds = getattr(self.model, "seeds", [None])
+        return [derived_seed(self.data_seed, f"{self.moment} {seed}") for seed in seeds]
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,10 @@ class Probe(Scene):
         if not hasattr(self.model, "seeds"):
             return [self.part]
         return [m if self.part is self.model else m.part(self.part_name) for m in self.model]
+
+
+def seed_of_draw(scene: Scene, draw: int) -> int:
+    return derived_seed(scene.draw_seeds[0], f"draw {draw}")
 
 
 def mismatch(test_name: str, expected: str) -> CascadeError:
@@ -166,12 +180,28 @@ def accuracy(
 
 @of_the_model
 def loss(probe: Probe) -> Values:
-    """The latest entries in each member's history. The gate has none."""
+    """The latest entries in each member's history, and those of its snapshot. The gate has none."""
     if not hasattr(probe.model, "history"):
         return {}
     history = probe.model.history
     own = history[(history["part"] == probe.part_name) & (history["metric"] != "diverged")]
-    return {
+    latest = {
         name: rows.groupby("seed")["value"].last().reindex(probe.model.seeds).to_numpy()
         for name, rows in own.groupby("metric")
     }
+    measured = [name for name in VALID_MEASURES if name in latest]
+    return {**latest, **{f"kept_{name}": list(_kept(probe, own, name)) for name in measured}}
+
+
+def _kept(probe: Probe, history: pd.DataFrame, measure: str) -> Iterator[float]:
+    """Between the ends of epochs, only what selects the snapshots is measured."""
+    at_ends = history[history["metric"] == measure].set_index(["seed", "epoch"])["value"]
+    with members_of(probe.model).locked() as built:
+        snapshots = built.snapshots(probe.part_name)
+    for seed, (epoch, select, score) in zip(probe.model.seeds, snapshots, strict=True):
+        if not epoch or np.isinf(score):  # it has none, or its weights have been changed since
+            yield np.nan
+        elif VALID_MEASURES[select] == measure:
+            yield abs(score)  # a run is stored negated
+        else:
+            yield np.nan if probe.options.get("valid_every") else at_ends.get((seed, epoch), np.nan)

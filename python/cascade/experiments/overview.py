@@ -13,8 +13,9 @@ from cascade.analysis import style
 from cascade.analysis.estimates import Estimate, draw, estimate, rows_with, values
 from cascade.analysis.page import Block, Page, Plot, Table
 from cascade.arguments import only_known
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 from cascade.experiments.experiment import Experiment
+from cascade.experiments.metrics import VALID_MEASURES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,7 +67,8 @@ def ranking(
     keys = list(experiment.axes)
     table = rows_with(table, experiment=experiment.name)
     ends = _ends(table)
-    ends = ends[(ends["test_set"] == "valid") | ends["metric"].str.startswith("valid_")]
+    measured = ends["metric"].str.startswith(("valid_", "kept_valid_"))
+    ends, metric = ends[(ends["test_set"] == "valid") | measured], _as_kept(metric, ends)
     if ends.empty:
         raise CascadeError(
             f"{experiment.name!r} measured nothing on validation data, and a ranking on test data "
@@ -78,18 +80,11 @@ def ranking(
             'winner; give the metric test_sets = ["valid", "test"]'
         )
     only_known("validation metric", [metric], list(ends["metric"].unique()))
-    if (
-        metric.startswith("valid_")
-        and (rows_with(ends, metric=metric)["test_set"] != "valid").any()
-    ):
-        warn(
-            f"{metric} is that of the last epoch, but a model keeps its best snapshot; rank by a "
-            'metric with test_sets = "valid"'
-        )
     lost, rows, run = rows_with(table, status="diverged"), [], [*keys, "seed", "data_seed"]
     ends = ends[(ends["metric"] == metric) & ~_index(ends, run).isin(_index(lost, run))]
     for cells, group in ends.groupby([*keys, "part"], sort=False):
         last = group["phase"].unique()[-1]
+        _require_kept(metric, rows_with(group, phase=last))
         found, setting = estimate(values(group, phase=last)), dict(zip(keys, cells, strict=False))
         numbers = found.value, found.low, found.high, found.count, len(rows_with(lost, **setting))
         rows.append((*cells, *numbers))
@@ -108,6 +103,7 @@ def sweep(
     ax: Axes | None,
 ) -> Axes:
     ends = _ends(rows_with(table, experiment=experiment.name))
+    metric = _as_kept(metric, ends)
     only_known("grid key", [against], experiment.axes)
     only_known("metric", [metric], list(ends["metric"].unique()))
     ends = rows_with(ends, metric=metric)
@@ -143,7 +139,8 @@ def page(results: Results, tables: list[Table]) -> Page:
     """Of one experiment: the tables, and each metric against each swept value."""
     ends = _ends(results.table)
     swept = [name for name in _varying(ends) if name in _up_to_phase(ends)[:-1]]
-    wanted = list(product(ends["metric"].unique(), swept))
+    metrics = dict.fromkeys(_as_kept(name, ends) for name in ends["metric"].unique())
+    wanted = list(product(metrics, swept))
     blocks: list[Block] = list(tables)
     for metric, key in wanted[:_MOST_PLOTS]:
         figure, (ax,) = style.panels(size=(7.2, 4.4))
@@ -154,6 +151,21 @@ def page(results: Results, tables: list[Table]) -> Page:
     if len(wanted) > _MOST_PLOTS:
         blocks.append(f"These are {_MOST_PLOTS} of {len(wanted):,} plots; Results.plot draws any.")
     return Page(", ".join(results.record), blocks)
+
+
+def _as_kept(metric: str, table: pd.DataFrame) -> str:
+    """Settings are compared by the snapshots that their models keep, not by their last epochs."""
+    return f"kept_{metric}" if (table["metric"] == f"kept_{metric}").any() else metric
+
+
+def _require_kept(metric: str, rows: pd.DataFrame) -> None:
+    measure = metric.removeprefix("kept_")
+    of_history = measure in VALID_MEASURES and (rows["test_set"] != "valid").all()
+    if of_history and (metric == measure or rows["value"].isna().any()):
+        raise CascadeError(
+            f"{measure} was not measured on the weights that the models kept; rank by a metric "
+            'with test_sets = "valid"'
+        )
 
 
 def _index(table: pd.DataFrame, columns: list[str]) -> pd.MultiIndex:

@@ -24,8 +24,8 @@ class Results:
 
     Attributes:
         table: `results.csv`. The grid's columns hold values as the experiment file gave them.
-        record: For each experiment, its settings, the version, and the CPUs' architectures and
-            instruction sets.
+        record: For each experiment, its settings, the sizes and options that each `used`, the
+            version, and the CPUs' architectures and instruction sets.
         path: The folder.
     """
 

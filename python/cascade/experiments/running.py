@@ -112,9 +112,6 @@ def _review(folder: Folder, name: str) -> None:
         if len(used := folder.records[name][key]) > 1:
             message = f"the jobs of {name!r} ran on {' and '.join(used)}, which round differently"
             warnings.warn(message + remedy, CascadeWarning, stacklevel=5)
-    if folder.has_mixed_kernels(name):
-        message = f"one setting of {name!r} ran on both kernel sets, which round differently"
-        warnings.warn(f"{message}; --overwrite runs it on one", CascadeWarning, stacklevel=5)
     for message in folder.failures(name):
         raise CascadeError(
             f"a metric of {name!r} failed: {message}. The trained models and all other results "

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from cascade.analysis.scores.divergence import Reference
-from cascade.arguments import only_known
+from cascade.arguments import only_known, supplied_seeds
 from cascade.data import Corpus
 from cascade.data.corpus import normal_word
 from cascade.data.formats import read_any
@@ -97,7 +100,6 @@ class Request:
     """What a source is asked for.
 
     Attributes:
-        seed: For this set alone: the data seed for the training set, others derived from it.
         train: The training set, when the request is for another.
     """
 
@@ -111,7 +113,14 @@ class Request:
         held_out: bool = False,
     ) -> None:
         self._held_out = held_out
-        self.seed, self.train, self._store, self._boundary = seed, train, store, boundary
+        self._seed, self.train, self._store, self._boundary = seed, train, store, boundary
+        self._has_drawn = False
+
+    @property
+    def seed(self) -> int:
+        """For this set alone: the data seed for the training set, others derived from it."""
+        self._has_drawn = True
+        return self._seed
 
     def path(self, name: str | Path) -> Path:
         """A file that the experiment names. Its digest becomes part of the settings."""
@@ -154,7 +163,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.draws = False  # whether any set has depended on the data seed
+        self.drawn: WeakSet[DataSet] = WeakSet()  # those that depend on the data seed
         self.digests: dict[str, str] = {}
         self.grammars: dict[tuple[str, str, Boundary], Grammar] = {}
         self._made: dict[tuple[str, int, DataSet | None, Boundary, bool], DataSet] = {}
@@ -172,7 +181,6 @@ class Store:
     def sets(self, setting: Setting, data_seed: int) -> Sets:
         def make(source: DataSource, name: str, train: DataSet | None) -> DataSet:
             seed = derived_seed(data_seed, name) if source.seed is None else source.seed
-            self.draws |= source.source != "file" and source.seed is None
             if source.source == "file":  # one set for all data seeds
                 seed, train = 0, None
             held_out = source.source == "file" and not name.startswith("train")
@@ -204,10 +212,13 @@ class Store:
     ) -> DataSet:
         key = source.model_dump_json(), seed, train, boundary, held_out
         request = Request(seed, train, self, boundary, held_out=held_out)
-        made = self._made.pop(key, None) or source.call(request)
-        if made is None:
-            raise CascadeError(f"{source.call.title} returned None; expected data")
-        made = self._made[key] = made if isinstance(made, DataSet) else DataSet(made)
+        with supplying_seeds(lambda draw: derived_seed(request.seed, f"draw {draw}")):
+            made = self._made.pop(key, None) or source.call(request)
+            if made is None:
+                raise CascadeError(f"{source.call.title} returned None; expected data")
+            made = self._made[key] = made if isinstance(made, DataSet) else DataSet(made)
+        if request._has_drawn and source.seed is None:
+            self.drawn.add(made)
         if len(self._made) > _MOST_CACHED:
             del self._made[next(iter(self._made))]
         return made
@@ -218,6 +229,16 @@ def derived_seed(data_seed: int, name: str) -> int:
     if name == "train":
         return data_seed
     return int.from_bytes(hashlib.sha256(f"{data_seed} {name}".encode()).digest()[:7], "little")
+
+
+@contextmanager
+def supplying_seeds(seed_of: Callable[[int], int]) -> Iterator[None]:
+    """Meanwhile, a draw that is given no seed gets one by its number."""
+    token = supplied_seeds.set(map(seed_of, count()))
+    try:
+        yield
+    finally:
+        supplied_seeds.reset(token)
 
 
 def from_grammar(

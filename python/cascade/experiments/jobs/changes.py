@@ -28,7 +28,7 @@ def change(old: Record, new: Record) -> str | None:
         if old["files"].get(name) not in (None, new["files"][name]):
             return f"the file {name} has changed"
     if old["version"] != new["version"]:
-        return f"they come from cascade {old['version']}, and this is {new['version']}"
+        return "the version has changed"
     return None
 
 

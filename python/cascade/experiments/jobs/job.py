@@ -35,12 +35,12 @@ from cascade.engine.stored import archive_of
 from cascade.engine.training import Training
 from cascade.errors import CascadeError, ForgottenOptionsWarning
 from cascade.experiments.experiment import Label
-from cascade.experiments.jobs.outcome import Outcome, Place
+from cascade.experiments.jobs.outcome import Outcome, Place, used_by
 from cascade.experiments.kinds import KINDS, add_stage
-from cascade.experiments.metrics import Probe, Scene, by_member
+from cascade.experiments.metrics import Probe, Scene, by_member, seed_of_draw
 from cascade.experiments.registry import METRICS
 from cascade.experiments.schema import Action, Metric, Setting, merged
-from cascade.experiments.sources import DataSet, Sets, derived_seed
+from cascade.experiments.sources import DataSet, Sets, derived_seed, supplying_seeds
 from cascade.experiments.words import score_table
 from cascade.models.loading import load
 from cascade.models.model import members_of, model_of, planned
@@ -110,6 +110,7 @@ class _Run:
         self.scores: dict[tuple[int, str, str], pd.DataFrame] = {}  # by epoch, part and set
         self.score_epochs = job.save_scores if isinstance(job.save_scores, list) else []
         self.failures: list[tuple[*Place, str]] = []
+        self.used: dict[str, dict[str, object]] = {}
 
     def rehearse(self) -> bool:
         job, in_lanes = self.job, False
@@ -162,7 +163,7 @@ class _Run:
             return
         for name, phase in self.job.setting.phases.items():
             train, metrics = self.job.sets.train[name], self.job.setting.metrics_of(name)
-            self._act(name, phase.before)
+            self._act(name, "before", phase.before)
             for stage in phase.add_stages:
                 add_stage(self.model, stage, train)
             if self.job.seeds:
@@ -170,7 +171,7 @@ class _Run:
             else:
                 self.model.fit(train.data)
                 yield None
-            self._act(name, phase.after)
+            self._act(name, "after", phase.after)
             self._measure(name, metrics)
             if name != list(self.job.setting.phases)[-1] and self.epoch in self.score_epochs:
                 self._note_scores(name)
@@ -193,6 +194,7 @@ class _Run:
             kernels=self.model.kernels if job.seeds else None,
             lags=self.lags,
             failures=self.failures,
+            used=job.earlier.used if job.earlier else self.used,
             files=files,
         )
 
@@ -216,7 +218,7 @@ class _Run:
         else:
             self.model.fit(*self._data(train), **options)
             yield None
-        self.epoch = last
+        self.epoch, self.used[phase] = last, used_by(self.model)
         self._note_divergence(phase)
         short = length - (self._epochs() - begun)
         short[np.isin(self.job.seeds, list(self.diverged))] = 0
@@ -264,9 +266,11 @@ class _Run:
             members_of(self.model).own_settings.clear()
         return Scene(self.model, sets, options, self.job.data_seed, epoch=self.epoch)
 
-    def _act(self, phase: str, actions: list[Action]) -> None:
-        for action in actions:
-            made = action.call(self._scene(phase))
+    def _act(self, phase: str, when: str, actions: list[Action]) -> None:
+        for number, action in enumerate(actions):
+            scene = replace(self._scene(phase), moment=f"{when} {phase} {number}")
+            with supplying_seeds(partial(seed_of_draw, scene)):
+                made = action.call(scene)
             if hasattr(made, "fit"):
                 if getattr(made, "seeds", []) != self.job.seeds:
                     raise CascadeError(
@@ -327,7 +331,9 @@ class _Run:
             self.failures.append((*place, str(error) or type(error).__name__))
 
     def _keep(self, phase: str, metric: Metric, probe: Probe, part: str) -> None:
-        found = by_member(metric.call(probe), self.job.seeds, metric.call.title)
+        probe = replace(probe, moment=f"{metric.title} {phase} {self.epoch} {probe.test_name}")
+        with supplying_seeds(partial(seed_of_draw, probe)):
+            found = by_member(metric.call(probe), self.job.seeds, metric.call.title)
         for key, numbers in found.items():
             test_set, name = key if isinstance(key, tuple) else (probe.test_name, key)
             prefix = f"{metric.label}_" if metric.label else ""

@@ -4,9 +4,24 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
+
+from cascade.engine.design import layers_of
+from cascade.engine.each import Each
+from cascade.models.model import members_of
 
 Place = tuple[str, int, str, str, str]  # phase, epoch, part, test set, metric
+
+
+def used_by(model: Any) -> dict[str, Any]:
+    """In plain values. An option in which the members differ is a list under the key `each`."""
+    members = members_of(model)
+    options = {
+        k: {"each": v.values} if isinstance(v, Each) else v for k, v in model.options.items()
+    }
+    stages = {name: layers_of(members.architecture(name)) for name in members.stage_names}
+    sizes = {"architecture": model.architecture, "stage_architectures": stages}
+    return members.architecture().settings | sizes | options
 
 
 @dataclass
@@ -20,6 +35,7 @@ class Outcome:
         lags: For each phase in which a member is behind that count: the count at its end, and
             by how much each member is behind at its start and at its end.
         failures: A place, then the message of the metric that failed there.
+        used: For each phase, the sizes and options that its fit had, with defaults filled in.
         revision: That of the experiment's metrics.
         files: By folder: models, scores.
     """
@@ -32,6 +48,7 @@ class Outcome:
     architecture: str | None = None
     lags: dict[str, tuple[int, list[int], list[int]]] = field(default_factory=dict)
     failures: list[tuple[*Place, str]] = field(default_factory=list)
+    used: dict[str, dict[str, Any]] = field(default_factory=dict)
     revision: int = 0
     files: dict[str, bytes] = field(default_factory=dict)
 

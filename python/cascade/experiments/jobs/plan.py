@@ -1,13 +1,12 @@
 """Cutting an experiment into jobs, and packing those that can share lanes."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
 from cascade import engine
 from cascade.engine.options import FIT
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeError
 from cascade.experiments.experiment import Experiment
 from cascade.experiments.jobs.job import Job, rehearse
 from cascade.experiments.kinds import KINDS
@@ -69,22 +68,21 @@ class Plan:
         for name in code:
             self._store.note(name, experiment.folder / name)
         self.final_code = code - self._training_code  # which only sees finished models
-        crossed = experiment.header.pairing == "crossed" and len(experiment.data_seeds) > 1
-        if crossed and not self._store.draws:
-            warnings.warn(
-                f"no data of {experiment.name!r} depends on the data seed, so its data_seeds "
-                "repeat the same runs",
-                CascadeWarning,
-                stacklevel=2,
-            )
 
     def _block(self, number: int) -> int:
         experiment, setting = self.experiment, self.experiment.setting(number)
         self._survey(setting)
         seeded = KINDS[setting.model.kind].seeded
         piece = Piece(number, experiment.data_seeds[0], experiment.seeds[:seeded])
+        job = self.job(piece)
+        crossed = experiment.header.pairing == "crossed" and len(experiment.data_seeds) > 1
+        if crossed and not any(train in self._store.drawn for train in job.sets.trains):
+            raise CascadeError(
+                "data_seeds would count each network several times, since the training data does "
+                "not depend on the data seed; remove data_seeds and raise seeds"
+            )
         try:
-            in_lanes = rehearse(self.job(piece))
+            in_lanes = rehearse(job)
         except TypeError as error:
             raise CascadeError(
                 f"a value in [model] or [training] has the wrong type ({error})"
