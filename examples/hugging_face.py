@@ -53,7 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("--column")
     parser.add_argument("--group", action="append")
     parser.add_argument("--order")
-    parser.add_argument("--restart", action="store_true", default=None)
+    parser.add_argument("--restart", action=argparse.BooleanOptionalAction)
     parser.add_argument("--no-start", dest="start", action="store_false")
     given = vars(parser.parse_args())
     model = Causal(given.pop("model"), start=given.pop("start"))

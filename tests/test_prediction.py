@@ -41,8 +41,8 @@ def test_an_unknown_word_is_named_or_with_unk_marked(bigram):
         bigram.surprisal(["a b", "a z"])
     table = NGram(1).fit(["a <unk>"]).surprisal("a z <unk>")
     assert table.word.tolist() == ["a", "z", "<unk>", "</s>"]
-    assert table.unknown.tolist() == [False, True, False, False]
-    assert table.surprisal[1] == table.surprisal[2]
+    assert table.unknown.tolist() == [False, True, True, False]
+    assert table.surprisal.isna().tolist() == [False, True, False, False]
 
 
 def test_a_model_treats_stimuli_as_it_treated_its_training_text():

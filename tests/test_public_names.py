@@ -268,6 +268,7 @@ def still_accepts(released, now):
 
 # Each has its upgrade step in the changelog.
 CHANGED_DEFAULTS = {
+    r"(minimal_pair_accuracy: .*,ties,unknown)": r"\1,left_out",
     r"(\.(?:generate|sample|sample_trees)\(.*seed)=0": r"\1=None",
     r"(cascade (?:generate|sample) --seed) = 0": r"\1 = None",
 }

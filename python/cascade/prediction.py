@@ -22,8 +22,10 @@ from cascade.data import (
     as_corpus,
     with_boundary,
 )
+from cascade.data.corpus import in_passages
 from cascade.data.encoding import TRAIN_WITH_UNKNOWN, encode_or_advise
 from cascade.data.ragged import rows_and_positions
+from cascade.data.spelling import Lines, Spelling, spelling_of
 from cascade.engine.labels import Labels, labels_of, member_table
 from cascade.engine.options import FIT, ContextOptions
 from cascade.engine.training import checked
@@ -92,6 +94,15 @@ class LanguageModel(ABC):  # noqa: B024
         return False
 
     @property
+    def _training_lines(self) -> Lines:
+        """What the lines of its training text held, as far as that is known."""
+        return "passages" if self.boundary is None else "mixed"
+
+    @property
+    def _own_spelling(self) -> Spelling:
+        return spelling_of(self.tokenizer, self.vocabulary, (self.boundary,))
+
+    @property
     def _rules_words_out(self) -> bool:
         """Whether a probability can be exactly zero, so that tables need a column to say so."""
         return False
@@ -137,7 +148,7 @@ class LanguageModel(ABC):  # noqa: B024
         words = prefix.split() if isinstance(prefix, str) else prefix
         known = scorer.numbered(scorer.corpus([words]), None)
         text = Encoded(
-            np.append(known.tokens, np.int32(0)),  # any word will do: its row ignores it
+            np.append(known.tokens, np.int32(len(self.vocabulary) - 1)),  # its row ignores it
             np.array([0, len(known.tokens) + 1], np.int64),
             np.append(known.unknown, False),
         )
@@ -158,8 +169,8 @@ class LanguageModel(ABC):  # noqa: B024
 
         `entropy` adds the entropy, in bits, of the distribution that the word was drawn from.
         `entropy_reduction` adds that less the next word's, which a sentence's last word lacks.
-        A model with `<unk>` adds the column `unknown`, and one that can give a word no
-        probability at all adds `impossible`.
+        A model with `<unk>` adds the column `unknown`; such a word has no surprisal, unless it is
+        written as `<unk>`. One that can give a word no probability at all adds `impossible`.
         """
         scorer = scorer_of(self, **context)
         corpus = scorer.corpus(text)
@@ -206,14 +217,14 @@ class LanguageModel(ABC):  # noqa: B024
         return next(parts()) if block is None else parts()
 
     def perplexity(self, text: Text, **context: Unpack[ContextOptions]) -> Score:
-        """Two to the power of the mean surprisal, with boundaries counted as words."""
+        """Two to the power of the mean surprisal, with boundaries and `<unk>` counted as words."""
         scorer = scorer_of(self, **context)
         return scorer.score(
             "perplexity", perplexities(scorer.log_probabilities(scorer.encode(text)))
         )
 
     def _corpus(self, text: Text) -> Corpus:
-        return self.tokenizer.apply(as_corpus(text))
+        return as_corpus(text)
 
     def _scorer(self) -> Scorer:
         if not isinstance(self.tokenizer, Tokenizer):
@@ -230,6 +241,10 @@ class LanguageModel(ABC):  # noqa: B024
                 f"found the vocabulary {vocabulary!r:.60}; expected cascade.Vocabulary(words)"
             )
         return Scorer(self)
+
+    def _scorer_of_text(self) -> Scorer:
+        """`_scorer`, with whatever the model must read besides the text."""
+        return self._scorer()
 
     def _in_context(self, context: Mapping[str, object]) -> LanguageModel:
         if any(context.values()):
@@ -269,8 +284,23 @@ class Scorer:
         """The id of `<unk>`, if the model has one."""
         return self.model.vocabulary.unknown
 
+    @property
+    def spelling(self) -> Spelling:
+        return self.model._own_spelling
+
+    @property
+    def lines(self) -> Lines:
+        return self.model._training_lines
+
+    def typed(self, text: Text) -> Corpus:
+        """The text in its own spelling, with a table's groups cut as the training text was."""
+        corpus = self.model._corpus(text)
+        whole = in_passages(corpus)
+        return whole if whole is not corpus and self.lines == "passages" else corpus
+
     def corpus(self, text: Text) -> Corpus:
-        return self.model._corpus(text)
+        """The text in the model's spelling."""
+        return self.spelling.apply(self.typed(text))
 
     def encode(self, text: Text) -> Encoded:
         return self.numbered(self.corpus(text), self.model.boundary)
@@ -311,7 +341,9 @@ class Scorer:
     def measures(self, text: Encoded, *, entropy: bool, entropy_reduction: bool) -> Measures:
         """The columns of `LanguageModel.surprisal`."""
         logs = self.log_probabilities(text).astype(np.float64)
-        values: Measures = {"surprisal": 0.0 - logs / np.log(2)}  # never -0.0
+        # <unk> stands for very many words, so its probability says nothing of any one of them.
+        own = np.where(text.unknown, np.nan, logs)
+        values: Measures = {"surprisal": 0.0 - own / np.log(2)}  # never -0.0
         if entropy or entropy_reduction:
             bits = self.entropies(text).astype(np.float64) / np.log(2)
             if entropy:
@@ -321,7 +353,7 @@ class Scorer:
                 after[:, text.offsets[1:] - 1] = np.nan
                 values["entropy_reduction"] = bits - after
         if self.unknown is not None:
-            values["unknown"] = np.broadcast_to(text.unknown, logs.shape)
+            values["unknown"] = np.broadcast_to(text.tokens == self.unknown, logs.shape)
         if self.rules_words_out:
             values["impossible"] = np.isneginf(logs)
         return values
@@ -346,6 +378,10 @@ class _OpenScorer(Scorer):
     @property
     def unknown(self) -> None:
         return None
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(self.model.tokenizer, None, (self.model.boundary,))
 
     def numbered(self, corpus: Corpus, boundary: str | None) -> Encoded:
         self._words |= dict.fromkeys(with_boundary(corpus, boundary).words)
@@ -375,7 +411,7 @@ def in_context(model: object, context: Mapping[str, object]) -> LanguageModel:
 
 
 def scorer_of(model: object, **context: Unpack[ContextOptions]) -> Scorer:
-    return in_context(model, context)._scorer()
+    return in_context(model, context)._scorer_of_text()
 
 
 def in_step(*streams: Iterator[Floats]) -> Iterator[list[Floats]]:

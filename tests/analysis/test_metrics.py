@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cascade
-from cascade import CascadeError, CascadeWarning, Corpus, MinimalPairs, NGram, Tokenizer, Vocabulary
+from cascade import CascadeError, Corpus, MinimalPairs, NGram, Tokenizer, Vocabulary
 from cascade.analysis.scores.divergence import Reference
 from cascade.analysis.scores.evaluation import summarise_minimal_pairs, summarise_text
 
@@ -76,11 +76,6 @@ def test_a_lower_casing_model_is_compared_but_one_that_splits_words_is_not():
         cascade.divergence(reference, letters, "Ab c")
 
 
-def test_a_filtered_sample_is_warned_of():
-    with pytest.warns(CascadeWarning, match="filtered"):
-        cascade.divergence(EVEN, EVEN, Corpus.from_ids("a", [0], [0, 1], filtered=True))
-
-
 def test_entropy_is_in_bits():
     assert cascade.entropy(EVEN, TEXT) == pytest.approx(1)
     assert cascade.entropy(POPULATION, TEXT).entropy[0] == pytest.approx(1.5)
@@ -107,32 +102,22 @@ def test_a_population_answers_in_long_tables():
 def test_minimal_pairs_count_ties_as_wrong_and_count_unknown_words():
     model = Fixed("a b <unk>", [0.6, 0.3, 0.1])
     pairs = MinimalPairs([("a", "b"), ("b", "a"), ("a b", "b a"), ("a a", "a b")], phenomenon="p")
-    pairs += MinimalPairs([("x", "y"), ("a", "z")], phenomenon="q")
+    pairs += MinimalPairs([("x", "y"), ("a", "z"), ("x a", "x b")], phenomenon="q")
     table = cascade.minimal_pair_accuracy(model, pairs)
-    assert list(table.columns) == ["phenomenon", "pairs", "accuracy", "ties", "unknown"]
-    assert table.to_numpy().tolist() == [["p", 4, 0.5, 1, 0], ["q", 2, 0.5, 1, 2]]
-    assert cascade.minimal_pair_accuracy(model, pairs, by=None).ties.tolist() == [2]
+    assert list(table.columns) == ["phenomenon", "pairs", "accuracy", "ties", "unknown", "left_out"]
+    assert table.to_numpy().tolist() == [["p", 4, 0.5, 1, 0, 0], ["q", 3, 1, 0, 3, 2]]
+    assert cascade.minimal_pair_accuracy(model, pairs, by=None).ties.tolist() == [1]
 
 
 def test_a_carried_context_does_not_leak_between_minimal_pairs():
-    class Tiring(Fixed):
-        _carries_context = True
-
-        def _log_probabilities(self, text):
-            return -np.arange(len(text.tokens), dtype=float)[None]
-
-    pairs = MinimalPairs([("a a", "a"), ("a", "a")])
-    assert cascade.minimal_pair_accuracy(Tiring("a", [1.0]), pairs).ties.tolist() == [1]
+    model = cascade.Predictor("4R").fit(["a b", "b"], epochs=1, carry_context=True)
+    pairs = MinimalPairs([("a a", "b"), ("a", "a")])
+    assert cascade.minimal_pair_accuracy(model, pairs).ties.tolist() == [1]
 
 
 def test_each_member_judges_minimal_pairs_for_itself():
     summaries = summarise_minimal_pairs(POPULATION, MinimalPairs([("a", "b")]))
     assert [(s["seed"], s["phenomena"]["all"]["accuracy"]) for s in summaries] == [(7, 1), (9, 0)]
-
-
-def test_words_unknown_only_for_their_capitals_are_warned_of():
-    with pytest.warns(CascadeWarning, match="such as 'A.'.*--lowercase"):
-        cascade.minimal_pair_accuracy(Fixed("a <unk>", [0.5, 0.5]), MinimalPairs([("A.", "B.")]))
 
 
 def test_stimuli_keep_their_columns_as_text_across_batches(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import cascade
-from cascade.data.readers.passages import sentence_starts
+from cascade.data.sentences import sentence_starts
 
 pytestmark = pytest.mark.filterwarnings("error::cascade.CascadeWarning")
 
@@ -49,7 +49,7 @@ def by_typed_word(model, sentences):
     return [sum(next(pieces) for _ in SPLIT(w)) for each in sentences for w in each.split()]
 
 
-@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("restart", [False, True, None])
 def test_rows_come_back_in_their_order_with_their_pieces_summed(model, table, restart):
     rows = [(word, zone, item) for item in "ab" for zone, word in enumerate(STORY, 1)]
     random.Random(0).shuffle(rows)
@@ -58,7 +58,7 @@ def test_rows_come_back_in_their_order_with_their_pieces_summed(model, table, re
     assert list(scores) == ["word", "zone", "item", "line", "surprisal", "unknown"]
     assert scores.word.tolist() == [row[0] for row in rows]
     assert scores.line.tolist() == list(range(2, len(rows) + 2))
-    parts = [STORY[:2], STORY[2:5], STORY[5:]] if restart else [STORY]
+    parts = [STORY] if restart is False else [STORY[:2], STORY[2:5], STORY[5:]]
     expected = by_typed_word(model, [" ".join(part) for part in parts])
     assert scores.surprisal.tolist() == pytest.approx([expected[row[1] - 1] for row in rows])
 
@@ -70,7 +70,7 @@ def test_regions_are_sums_and_an_empty_one_is_zero(model, table):
     scores = cascade.score_stimuli(model, path, entropy=True, entropy_reduction=True, **options)
     bits = model.surprisal("Foxes, alas, yodel.", entropy=True)
     assert scores.surprisal.tolist() == pytest.approx(
-        [bits.surprisal[:4].sum(), 0, bits.surprisal[4:6].sum(), 0]
+        [bits.surprisal[:4].sum(), 0, np.nan, 0], nan_ok=True
     )
     assert scores.unknown.tolist() == [False, False, True, False]
     entropy = bits.entropy
@@ -90,7 +90,8 @@ def test_typed_words_of_whole_sentences_know_their_lines(model, tmp_path):
     scores = cascade.score_stimuli(model, path, typed_words=True, line_numbers=True)
     assert scores.word.tolist() == STORY[:5]
     assert scores[["line", "sentence", "position"]].iloc[-1].tolist() == [3, 2, 3]
-    assert scores.surprisal.tolist() == pytest.approx(by_typed_word(model, TEXT[:2]))
+    apart = [bits for sentence in TEXT[:2] for bits in by_typed_word(model, [sentence])]
+    assert scores.surprisal.tolist() == pytest.approx(apart)
 
 
 def test_a_population_has_the_rows_once_for_each_member(table):
@@ -114,7 +115,6 @@ def test_a_population_has_the_rows_once_for_each_member(table):
         ([("", 1, 1)], {}, "has no words"),
         ([("Owls", 1, 1)], {"group": "story"}, "columns word, zone, item; expected 'story'"),
         ([("Owls", 1, 1)], {"column": None}, "name the column that holds them"),
-        ([("Owls", 1, 1)], {"group": None, "order": None, "restart": True}, "needs --group"),
     ],
 )
 def test_rows_that_cannot_be_joined_are_refused(model, table, rows, options, message):
@@ -131,8 +131,6 @@ def test_a_word_a_row_without_a_group_is_warned_of_unless_it_is_spelt(model, tab
     with pytest.warns(cascade.CascadeWarning, match="--group"):
         cascade.NGram(2).fit(words)
     cascade.NGram(2, tokenizer=cascade.Tokenizer(characters=True)).fit(words)
-    with pytest.warns(cascade.CascadeWarning, match="has about 3 sentences"):
-        assert list(cascade.Corpus.load(path, column="word", group="item")) == [STORY]
 
 
 def test_likely_mistakes_in_joined_rows_are_warned_of(table):

@@ -53,7 +53,7 @@ def saved(tmp_path):
 )
 def test_an_item_is_right_if_all_formulas_hold(grammar, saved, formulas, accuracy):
     table = cascade.syntaxgym_accuracy(grammar, saved(suite(*formulas)))
-    assert table.to_numpy().tolist() == [["s", 3, pytest.approx(accuracy), 0]]
+    assert table.to_numpy().tolist() == [["s", 3, pytest.approx(accuracy), 0, 0]]
 
 
 def test_a_mean_is_for_a_word(grammar, saved):

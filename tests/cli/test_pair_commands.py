@@ -59,11 +59,13 @@ def test_transform_reads_sources_as_people_save_them(run, text):
     assert run("transform m.cascade in.txt") == (0, "b a\nb\n", "")
 
 
-def test_transform_names_a_mistyped_cue_and_warns_of_one_given_twice(run):
+def test_transform_names_a_mistyped_cue_and_takes_one_given_twice_once(run):
     Path("in.tsv").write_text("a b\tback\nb\tSAME\nb\tsame\n")
     assert "line 2: found the cue 'SAME'" in run("transform m.cascade in.tsv")[2]
     Path("in.txt").write_text("a b back\n")
-    assert "ends with a cue" in run("transform m.cascade in.txt --cue back")[2]
+    assert run("transform m.cascade in.txt --cue back") == run("transform m.cascade in.txt")
+    code, _, err = run("transform m.cascade in.txt --cue same")
+    assert code == 1 and "line 1: the source ends with the cue 'back', but 'same' is given" in err
 
 
 def test_transform_takes_one_cue_for_all_and_a_limit(run):
@@ -144,10 +146,11 @@ def test_unknown_lets_a_transducer_be_scored_on_new_words(run):
     assert json.loads(run("evaluate u new.tsv --json")[1])["exact"] == 0
 
 
-def test_whole_words_get_a_hint_of_characters_and_none_of_a_classifier(run):
+def test_whole_words_are_read_letter_by_letter(run):
     stems = [first + second for first in "bdgpt" for second in "aeiou"]
     Path("v.tsv").write_text("".join(f"{stem}\t{stem}s\tPL\n" for stem in stems))
     train = "train v.tsv -o v.cascade --hidden 4R --epochs 1"
     assert "classifier" not in run(train)[2]
-    assert "--characters" in run(f"{train} --columns source,target,cue")[2]
+    assert run(f"{train} --columns source,target,cue")[::2] == (0, "")
+    assert set(cascade.load("v.cascade").vocabulary) == {*"bdgptaeiou", "PL"}
     assert run(f"{train} --columns source,target,cue --characters")[2] == ""

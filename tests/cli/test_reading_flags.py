@@ -22,35 +22,18 @@ def test_every_command_that_reads_data_has_every_flag(run, name):
     assert all(flag in page for flag in ("--columns", "--strip-markers", "--keep-empty", "--raw"))
 
 
-def test_stripping_markers_gives_the_plain_files_model(run):
+@pytest.mark.parametrize("flag", ["", "--strip-markers"])
+def test_a_marked_file_gives_the_plain_files_model(run, flag):
     Path("marked.txt").write_text("<s> x y </s>\n<s> y x </s>\n")
-    assert "--strip-markers" in run("train marked.txt -o m --epochs 1")[2]
-    assert "knows the marker <s>, which this text lacks" in run("score m plain.txt")[2]
-    assert run("train marked.txt -o m --epochs 1 --strip-markers")[::2] == (0, "")
-    run("train plain.txt -o p --epochs 1")
-    assert run("score m marked.txt --strip-markers") == run("score p plain.txt")
+    assert run(f"train marked.txt -o m --hidden 4R --epochs 1 {flag}")[::2] == (0, "")
+    run("train plain.txt -o p --hidden 4R --epochs 1")
+    assert run(f"score m marked.txt {flag}") == run("score m plain.txt") == run("score p plain.txt")
 
 
-def test_empty_sentences_are_scored_on_request(run):
-    Path("some.txt").write_text("\n\nx y\n")
-    assert "--keep-empty" in run("evaluate g.pcfg some.txt")[2]
-    _, out, errors = run("evaluate g.pcfg some.txt --keep-empty --json")
-    found = json.loads(out)
-    assert (found["sentences"], found["perplexity"], errors) == (3, pytest.approx(2**0.8), "")
-    assert run("train some.txt -o m --epochs 1 --keep-empty")[0] == 0
-    assert len(run("score m some.txt --keep-empty")[1].splitlines()) == 6
-    assert "--keep-empty" in run("evaluate m some.txt --grammar g.pcfg")[2]
-
-
-def test_a_grammar_does_not_advise_a_flag_of_training(run):
-    errors = run("evaluate anbn plain.txt")[2]
-    assert "'x' is not in the vocabulary" in errors
-    assert "--unknown" not in errors
-
-
-def test_an_end_marker_is_warned_of_under_characters(run):
-    Path("ended.txt").write_text("x y <eos>\n")
-    assert run("train ended.txt -o m --epochs 1 --characters")[2].count("the marker <eos>") == 1
+def test_markers_can_be_kept_as_words(run):
+    Path("marked.txt").write_text("<s> x y </s>\n<s> y x </s>\n")
+    run("train marked.txt -o m --hidden 4R --epochs 1 --no-strip-markers")
+    assert "\n1,1,<s>," in run("score m marked.txt")[1]
 
 
 @pytest.mark.parametrize("design", ["", "--clusters 2", "--vocabulary plain.txt"])

@@ -71,10 +71,10 @@ def test_an_infinite_perplexity_is_null_in_json(run):
 def test_evaluate_breaks_minimal_pairs_down(run):
     Path("order-1.txt").write_text("b a\na b\nb\na\n")
     summary = json.loads(run("evaluate g.cfg order-1.txt --format zorro --json")[1])
-    counts = {"pairs": 2, "accuracy": 0.5, "ties": 1, "unknown": 0}
+    counts = {"pairs": 2, "accuracy": 0.5, "ties": 1, "unknown": 0, "left_out": 0}
     assert summary == counts | {"phenomena": {"order": counts}, "paradigms": {"order-1": counts}}
     table = run("evaluate g.cfg order-1.txt --format zorro")[1]
-    assert table.splitlines()[-1].split() == ["order-1", "2", "0.5", "1", "0"]
+    assert table.splitlines()[-1].split() == ["order-1", "2", "0.5", "1", "0", "0"]
 
 
 def test_a_population_is_printed_by_seed(capsys):

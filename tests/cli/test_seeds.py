@@ -82,7 +82,8 @@ def test_breakdowns_keep_members_with_one_seed_apart(command):
     listed = json.loads(command("evaluate", "m", "order-1.txt", "--format", "zorro", "--json")[1])
     assert [row["learning_rate"] for row in listed] == [1e-6, 0.1]
     assert [row["paradigms"]["order-1"] for row in listed] == [
-        {"pairs": 2, "accuracy": accuracy, "ties": 0, "unknown": 0} for accuracy in (0.5, 1.0)
+        {"pairs": 2, "accuracy": accuracy, "ties": 0, "unknown": 0, "left_out": 0}
+        for accuracy in (0.5, 1.0)
     ]
 
 

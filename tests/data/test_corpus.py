@@ -25,9 +25,9 @@ def test_awkward_words_survive_saving(tmp_path, awkward, name):
     assert list(Corpus.load(tmp_path / name)) == list(corpus)
 
 
-def test_saving_an_empty_sentence_warns(tmp_path):
-    with pytest.warns(CascadeWarning, match="1 empty sentences"):
-        Corpus([["a"], []]).save(tmp_path / "c.txt")
+def test_an_empty_sentence_is_saved_as_a_lone_boundary(tmp_path):
+    Corpus([["a"], []]).save(tmp_path / "c.txt")
+    assert (tmp_path / "c.txt").read_text() == "a\n</s>\n"
 
 
 def test_a_named_column_is_read(write):
@@ -100,10 +100,11 @@ def test_a_word_with_an_undecoded_byte_is_refused_since_it_could_not_be_saved():
         Corpus([b"caf\xe9 noir".decode(errors="surrogateescape")])
 
 
-@pytest.mark.parametrize("text", ["a b\nb a\n", ["a b\r\nb a"]])
-def test_a_files_contents_in_one_string_are_warned_of(text):
-    with pytest.warns(CascadeWarning, match=r"2 lines is read as one sentence.*splitlines"):
-        assert list(as_corpus(text)) == [["a", "b", "b", "a"]]
+@pytest.mark.parametrize("text", ["a b\nb a\n", "\n  a b\r\n\r\nb a", "a b\rb a"])
+def test_a_string_has_a_sentence_a_line_but_an_item_of_a_list_is_one_sentence(text):
+    with pytest.raises(CascadeError, match=r"sentence 2 has several lines.*splitlines"):
+        as_corpus(["a", text])
+    assert list(as_corpus(text)) == [["a", "b"], ["b", "a"]]
 
 
 @pytest.mark.parametrize("names", [["corpus.txt"], ["a.jsonl", "b.xz"], ["my words"]])

@@ -4,7 +4,7 @@ import inspect
 import pytest
 
 import cascade
-from cascade import CascadeError, CascadeWarning, Corpus, Grammar, MinimalPairs, NGram, Pairs
+from cascade import CascadeError, Corpus, Grammar, MinimalPairs, Pairs
 from cascade.cli import options
 from cascade.data import read_data
 from cascade.data.readers.reading import Reading, ReadingOptions
@@ -28,25 +28,6 @@ def test_an_option_of_the_wrong_type_is_refused(write):
         Corpus.load(write("a"), keep_empty="no")
 
 
-@pytest.mark.parametrize(
-    "form", ["<s> {} </s>", "<S> <S> {}", "[CLS] {} [SEP]", "BOS {} EOS", "<s>{}</s>", "<sos> {}"]
-)
-def test_start_markers_are_warned_of_and_can_be_stripped(write, form):
-    lines = [form.format(text) for text in ("cats purr", "dogs bark")]
-    path = write("\n".join(lines))
-    for read in (lambda: Corpus.load(path), lambda: Corpus(lines)):
-        with pytest.warns(CascadeWarning, match=r"start with the marker.*--strip-markers"):
-            assert read()[0] == lines[0].split()
-    assert Corpus.load(path, strip_markers=True) == Corpus(["cats purr", "dogs bark"])
-
-
-def test_an_end_marker_is_warned_of_unless_it_is_the_boundary():
-    NGram(boundary="<eos>").fit(["a <eos>"])
-    NGram().fit(["a </s>", "SOS a </s>", "a a </s>"])
-    with pytest.warns(CascadeWarning, match="end with the marker <eos>"):
-        NGram().fit(["a <eos>"])
-
-
 def test_markers_are_stripped_from_every_kind_of_data(write):
     pairs = Pairs.load(write("<s> a b rev </s>\t<s> b a </s>\n"), strip_markers=True)
     assert pairs == Pairs([("a b", "rev", "b a")])
@@ -67,12 +48,14 @@ def test_empty_sentences_can_be_kept(write):
 @pytest.mark.parametrize("name", ["c.txt", "c.csv", "c.tsv"])
 def test_empty_sentences_survive_saving(tmp_path, name):
     corpus = Corpus([[], ["x"], []])
-    with pytest.warns(CascadeWarning, match="keep_empty=True"):
-        corpus.save(tmp_path / name)
+    corpus.save(tmp_path / name)
+    assert (
+        Corpus.load(tmp_path / name) == Corpus.load(tmp_path / name, strip_markers=True) == corpus
+    )
     assert Corpus.load(tmp_path / name, keep_empty=True) == corpus
 
 
-def test_skipped_blanks_are_warned_of_only_where_the_grammar_allows_them(write):
+def test_skipped_blanks_are_refused_only_where_the_grammar_could_have_written_them(write):
     path = write(WITH_BLANKS)
     for score in (
         lambda: OR_EMPTY.perplexity(path),
@@ -80,10 +63,14 @@ def test_skipped_blanks_are_warned_of_only_where_the_grammar_allows_them(write):
         lambda: cascade.score_stimuli(OR_EMPTY, path),
         lambda: cascade.divergence(OR_EMPTY, OR_EMPTY, path),
     ):
-        with pytest.warns(CascadeWarning, match=r"4 blank line.*--keep-empty"):
+        with pytest.raises(CascadeError, match=r"4 blank line.*--keep-empty"):
             score()
+    skipped = Corpus.load(path, keep_empty=False)
+    assert OR_EMPTY.perplexity(skipped) == pytest.approx(2 ** (11 / 18))
+    assert OR_EMPTY.perplexity(write("x y\n\n\n")) == pytest.approx(2 ** (2 / 3))
+    assert OR_EMPTY.perplexity(write("</s>\n\nx y\n")) == pytest.approx(2 ** (3 / 4))
     never_empty = Grammar.parse("S -> 'x' S 'y' | 'x' 'y'")
-    assert never_empty.perplexity(path) == pytest.approx(2 ** (7 / 18))
+    assert never_empty.perplexity(write(WITH_BLANKS)) == pytest.approx(2 ** (7 / 18))
 
 
 def test_columns_name_a_table_of_sentences_with_no_header(write):
@@ -91,17 +78,6 @@ def test_columns_name_a_table_of_sentences_with_no_header(write):
     scores = cascade.score_stimuli(OR_EMPTY, path, columns="item,-,sentence")
     assert list(scores)[:2] == ["item", "sentence"]
     assert scores.item.tolist() == ["1"] * 3 + ["2"] * 5
-
-
-@pytest.mark.parametrize(
-    ("option", "marker"),
-    [("characters", "<eos>"), ("split_punctuation", "[SEP]"), ("lowercase", "EOS")],
-)
-def test_an_end_marker_is_warned_of_before_a_tokenizer_hides_it(option, marker):
-    tokenizer = cascade.Tokenizer(**{option: True})
-    assert tokenizer.apply(Corpus(["a b </s>"])) == Corpus(["a b </s>"])
-    with pytest.warns(CascadeWarning, match="end with the marker"):
-        tokenizer.apply(Corpus([f"a b {marker}"]))
 
 
 def test_a_grammar_does_not_advise_training():

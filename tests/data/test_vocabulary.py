@@ -38,7 +38,6 @@ def test_a_boundary_is_added_only_where_it_is_missing():
     assert text.tokens.tolist() == [1, 0, 0, 1, 2, 0]
     assert text.offsets.tolist() == [0, 2, 3, 6]
     assert text.unknown.nonzero()[0].tolist() == [4]
-    assert [piece.tokens.tolist() for piece in text.pieces(3)] == [[1, 0, 0], [1, 2, 0]]
     assert list(corpus) == [["a", "."], [], ["a", "z"]]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cascade import Grammar
+from cascade import Grammar, NGram, load
 from cascade.cli import main
 
 
@@ -38,8 +38,12 @@ def test_warnings_and_mistakes_go_to_standard_error(run, tmp_path):
     assert "--max-length" in err
 
 
-def test_empty_sentences_are_pointed_out(run, tmp_path):
+def test_empty_sentences_reach_training_and_come_back_from_generate(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "g").write_text("S -> a | ''")
-    _, out, err = run("sample", tmp_path / "g", "-n", 20)
-    assert out.count("\n") == 20
-    assert "--min-length 1" in err
+    _, out, err = run("sample", "g", "-n", 200, "--seed", 0)
+    assert (set(out.splitlines()), err) == ({"a", "</s>"}, "")
+    (tmp_path / "text").write_text(out)
+    NGram(2, smoothing=None).fit(tmp_path / "text").save("m")
+    assert load("m").next_word()["</s>"] == pytest.approx(out.count("</s>") / 200)
+    assert set(run("generate", "m", "-n", 20, "--seed", 0)[1].splitlines()) == {"a", "</s>"}

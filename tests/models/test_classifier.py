@@ -122,7 +122,3 @@ def test_mistakes_are_named(net):
     ]:
         with pytest.raises(CascadeError, match=message):
             mistake()
-    with pytest.warns(cascade.CascadeWarning, match="--characters"):
-        cascade.Classifier().fit(
-            LabeledStrings(map("{:b}".format, range(20)), [0, 1] * 10), epochs=0
-        )

@@ -26,6 +26,7 @@ from cascade.data import (
 from cascade.data.corpus import normal_word
 from cascade.data.patterns import Patterns, sized
 from cascade.data.ragged import Offsets, rows_and_positions
+from cascade.data.spelling import Spelling
 from cascade.engine import Data
 from cascade.engine.members import Arrays
 from cascade.engine.options import GATE, PRIMARY
@@ -147,7 +148,7 @@ class Subject(ABC):
         """Each word's class. A word that `classes` lacks is a class of its own."""
         if not isinstance(classes, Mapping):
             raise CascadeError(f"classes is {classes!r:.60}; expected a dict from word to class")
-        split = getattr(task_of(self.model), "tokenizer", Tokenizer())
+        split = getattr(task_of(self.model), "spelling", Tokenizer())
         named = {" ".join(split(normal_word(str(w)))): str(name) for w, name in classes.items()}
         return np.array([named.get(word, word) for word in words], object)
 
@@ -212,7 +213,7 @@ class _Words(Subject):
 
     def steps(self, data: Examples) -> Steps:
         reader = self._scorer.task
-        corpus = reader.read(data)
+        corpus = self._scorer.corpus(cast(Text, data))
         text = reader.encode(corpus)
         # A step reads the word before the one that it predicts, so one more is needed at each end.
         ends = text.offsets[-1:] if self._scorer.carries_context else text.offsets[1:]
@@ -245,17 +246,17 @@ class _Words(Subject):
         return super().held(inputs)
 
     def _cycle(self, inputs: Held) -> NDArray[Any]:
-        return _word_ids(self._scorer.task.vocabulary, self._scorer.task.tokenizer, inputs)
+        return _word_ids(self._scorer.task.vocabulary, self._scorer.spelling, inputs)
 
 
-def _word_ids(vocabulary: Vocabulary, tokenizer: Tokenizer, words: Held) -> NDArray[np.int32]:
+def _word_ids(vocabulary: Vocabulary, spelling: Spelling, words: Held) -> NDArray[np.int32]:
     if words is None:
         return np.array([-1], np.int32)
     if isinstance(words, str) and words in vocabulary:  # such as </s>, which must not split
         return np.array([vocabulary.index(words)], np.int32)
     if not isinstance(words, str | list | tuple):
         raise CascadeError(f"found the input {words!r:.60}; expected a word or several, or None")
-    return encode(tokenizer.apply(Corpus([words])), vocabulary, None).tokens
+    return encode(spelling.apply(Corpus([words])), vocabulary, None).tokens
 
 
 def _token_classes(corpus: Corpus) -> Names | None:
@@ -315,7 +316,7 @@ class _Pairs(Subject):
         return Steps.every(made, classes, None, word=words, output=written)
 
     def _cycle(self, inputs: Held) -> NDArray[Any]:
-        return _word_ids(self._task.lexicon.inputs, self._task.tokenizer, inputs)
+        return _word_ids(self._task.lexicon.inputs, self._task.spelling, inputs)
 
 
 class _Strings(Subject):
@@ -344,7 +345,7 @@ class _Strings(Subject):
         return Steps.every(Data(offsets, input_ids=ids), word=words)
 
     def _cycle(self, inputs: Held) -> NDArray[Any]:
-        return _word_ids(self._task.vocabulary, self._task.tokenizer, inputs)
+        return _word_ids(self._task.vocabulary, self._task.spelling, inputs)
 
 
 def subject_of(model: object, part: str | int | None = None) -> Subject:

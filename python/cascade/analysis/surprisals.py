@@ -40,7 +40,7 @@ def plot_surprisal(
         by: The columns that get a line for each value. By default one that names a condition.
             Parts, test sets, epochs and settings are never averaged, so they get lines too.
         item: By default a column that names an item, or else `sentence`.
-        measure: The column to draw. Values that are not finite are left out, with a warning.
+        measure: The column to draw. Empty values are left out, as are infinite ones.
     """
     if not isinstance(scores, pd.DataFrame):
         raise CascadeError(f"found {scores!r:.60}; expected a table, as from score_stimuli")
@@ -66,7 +66,7 @@ def plot_surprisal(
             "place": pd.Index(places).get_indexer(pd.Index(scores[x])),
             "item": scores[item] if item else 0,
             "member": scores[member] if member else 0,
-            "value": scores[measure].astype(float),
+            "value": pd.to_numeric(scores[measure]).astype(float),
         },
         index=scores.index,
     )

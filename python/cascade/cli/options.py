@@ -104,10 +104,15 @@ Columns = Annotated[
     ),
 ]
 StripMarkers = Annotated[
-    bool, typer.Option("--strip-markers", help="Drop markers such as <s> and <eos> from sentences.")
+    bool | None,
+    typer.Option(
+        "--strip-markers/--no-strip-markers",
+        help="Drop markers such as <s> and <eos>; by default, those that the model has not learnt.",
+    ),
 ]
 KeepEmpty = Annotated[
-    bool, typer.Option("--keep-empty", help="Read a blank line as a sentence of no words.")
+    bool | None,
+    typer.Option("--keep-empty/--no-keep-empty", help="Read a blank line as an empty sentence."),
 ]
 Group = Annotated[
     list[str] | None,
@@ -122,7 +127,10 @@ Order = Annotated[
 ]
 Restart = Annotated[
     bool | None,
-    typer.Option("--restart/--no-restart", help="Cut a group's text at its sentences' ends."),
+    typer.Option(
+        "--restart/--no-restart",
+        help="Cut a passage into sentences; by default, as the model's training text was.",
+    ),
 ]
 
 # The fields of cascade.data.readers.reading.Reading by name, as every loader takes them.
@@ -136,8 +144,8 @@ _READING = {
     "group": (Group, None),
     "order": (Order, None),
     "restart": (Restart, None),
-    "strip_markers": (StripMarkers, False),
-    "keep_empty": (KeepEmpty, False),
+    "strip_markers": (StripMarkers, None),
+    "keep_empty": (KeepEmpty, None),
     "raw": (Raw, False),
 }
 

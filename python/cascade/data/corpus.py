@@ -7,9 +7,9 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, count
+from itertools import chain, count
 from typing import TypeAlias, Unpack, overload
 
 import numpy as np
@@ -18,18 +18,20 @@ from numpy.typing import ArrayLike, NDArray
 from cascade.data.ragged import Ids, Offsets, Selection, chunks, gather, offsets_of, renumber
 from cascade.data.readers.files import FilePath, TextFile, atomic_write
 from cascade.data.readers.json_lines import json_fields
-from cascade.data.readers.markers import START
-from cascade.data.readers.passages import read_passages, sentences_of
+from cascade.data.readers.markers import EMPTY_SENTENCE
+from cascade.data.readers.passages import Row, read_passages, sentences_of
 from cascade.data.readers.prose import SENTENCE_COLUMN, warn_unless_prose
 from cascade.data.readers.reading import Reading, ReadingOptions
 from cascade.data.readers.tables import Table, separator_of, write_rows
+from cascade.data.sentences import SENTENCE_END, is_prose, sentence_starts
 from cascade.errors import CascadeError, warn
 from cascade.limits import MAX_SENTENCE_LENGTH, require_at_most
 
 Sentence: TypeAlias = str | Sequence[str]
-Rows: TypeAlias = Iterator[tuple[int, list[str], list[str]]]
+Rows: TypeAlias = Iterator[tuple[int, list[str] | None, list[str]]]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE_BREAK = re.compile("\r\n?|\n")
 _NEARLY_ALL = 0.8
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|jsonl|gz|bz2|xz)")
 
@@ -46,13 +48,18 @@ class Origin:
 class CorpusBuilder:
     """Collects sentences without keeping a Python object for each token."""
 
-    def __init__(self, file: str | None = None) -> None:
-        self._file = file
+    def __init__(self, file: str | None = None, reading: Reading | None = None) -> None:
+        self._file, self._reading = file, reading or Reading()
         self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
         self._ids = array("i")
         self._offsets = array("q", [0])
         self._lines = array("q")
-        self.skipped = 0  # blank lines
+        self._blanks = self._skipped = 0  # blank lines: in all, and before the last sentence
+
+    def skip(self) -> None:
+        """Pass over a blank line."""
+        if self._reading.keep_empty is None:
+            self._blanks += 1
 
     def add(self, sentence: Sentence, line: int = 0) -> int:
         """Add a sentence, and return its length."""
@@ -69,6 +76,7 @@ class CorpusBuilder:
             require_at_most(length, MAX_SENTENCE_LENGTH, f"words in one sentence ({place})")
         self._offsets.append(len(self._ids))
         self._lines.append(line)
+        self._skipped = self._blanks
         return length
 
     def __len__(self) -> int:
@@ -79,8 +87,8 @@ class CorpusBuilder:
         corpus = Corpus.from_ids(list(self._numbers), ids, np.frombuffer(self._offsets, np.int64))
         if self._file is not None:
             corpus._origin = Origin(self._file, np.frombuffer(self._lines, np.int64))
-        corpus._skipped = self.skipped
-        warn_of_marker(corpus, START, last=False)
+        corpus._skipped = self._skipped
+        corpus._keeps_markers = self._reading.strip_markers is False
         return corpus
 
 
@@ -115,6 +123,8 @@ class Corpus(Sequence[list[str]]):
     filtered: bool = False
     _origin: Origin | None = None
     _skipped: int = 0
+    _keeps_markers: bool = False
+    _passages: Offsets | None = None  # where each starts among the sentences, if they may be joined
 
     def __init__(self, sentences: Iterable[Sentence]) -> None:
         if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
@@ -181,13 +191,8 @@ class Corpus(Sequence[list[str]]):
 
     def save(self, path: FilePath) -> None:
         """Write one sentence a line: under a header in `.csv` or `.tsv`, compressed in `.gz`."""
-        if empty := int(np.count_nonzero(np.diff(self.offsets) == 0)):
-            message = (
-                f"{empty} empty sentences are saved as blank lines; keep_empty=True loads them"
-            )
-            warn(message)
         with atomic_write(path) as stream:
-            lines = map(" ".join, self)
+            lines = lines_of(self)
             if separator := separator_of(path):
                 rows = ([line] for line in chain([SENTENCE_COLUMN], lines))
                 write_rows(rows, stream, separator=separator)
@@ -223,6 +228,7 @@ class Corpus(Sequence[list[str]]):
         offsets = offsets_of(np.concatenate([np.diff(self.offsets), np.diff(other.offsets)]))
         filtered = self.filtered or other.filtered
         joined = Corpus.from_ids(self.words + other.words, ids, offsets, filtered=filtered)
+        joined._keeps_markers = self._keeps_markers or other._keeps_markers
         if self.classes is not None and other.classes is not None:
             joined.classes = self.classes + other.classes
         return joined
@@ -254,6 +260,26 @@ def rewritten(
     """The same sentences, from the same place, with other tokens."""
     new = wrap_ids(words, ids, offsets, type(corpus))
     new.classes, new.filtered, new._origin = classes, corpus.filtered, corpus._origin
+    new._keeps_markers = corpus._keeps_markers
+    return new
+
+
+def lines_of(corpus: Corpus) -> Iterator[str]:
+    """Each sentence as it is written to a file."""
+    return (" ".join(sentence) or EMPTY_SENTENCE for sentence in corpus)
+
+
+def keeps_markers(corpus: Corpus) -> bool:
+    """Whether they are words: the user has said so, or a grammar has written them."""
+    return corpus._keeps_markers or corpus.classes is not None
+
+
+def verbatim(corpus: Corpus) -> Corpus:
+    """The same text, of which no model drops a marker, without the words that it does not use."""
+    used, ids = np.unique(corpus.ids, return_inverse=True)
+    words = tuple(corpus.words[i] for i in used.tolist())
+    new = rewritten(corpus, words, ids.astype(np.int32), corpus.offsets, corpus.classes)
+    new._keeps_markers = True
     return new
 
 
@@ -270,6 +296,54 @@ def place_of(corpus: Corpus, sentence: int) -> str:
     if corpus._origin and (line := corpus._origin.lines[sentence]):
         return f"{corpus._origin.file}, line {line}"
     return f"{f'{corpus._origin.file}, ' if corpus._origin else ''}sentence {sentence + 1}"
+
+
+def cut_lines(corpus: Corpus, *, only_prose: bool = False) -> tuple[Corpus, Offsets]:
+    """Each line cut into its sentences; and the sentence at which each starts and the last ends."""
+    ends = np.array([bool(SENTENCE_END.search(word)) for word in corpus.words], np.bool_)
+    after = np.flatnonzero(ends[corpus.ids]) + 1
+    lines = np.searchsorted(corpus.offsets, after) - 1
+    starts, counts = [], np.ones(len(corpus), np.int64)
+    for line in np.unique(lines[after < corpus.offsets[lines + 1]]).tolist():
+        words = corpus[line]
+        if not only_prose or is_prose(words):
+            found = sentence_starts(words)
+            starts += [corpus.offsets[line] + start for start in found]
+            counts[line] += len(found)
+    offsets = np.sort(np.concatenate([corpus.offsets, np.array(starts, np.int64)]))
+    return _regrouped(corpus, offsets, np.arange(len(corpus)).repeat(counts)), offsets_of(counts)
+
+
+def in_passages(corpus: Corpus) -> Corpus:
+    """A table's groups whole again, if they were cut into sentences unasked."""
+    if (edges := corpus._passages) is None:
+        return corpus
+    return _regrouped(corpus, corpus.offsets[edges], edges[:-1])
+
+
+def _regrouped(corpus: Corpus, offsets: Offsets, origins: Offsets) -> Corpus:
+    """The same words in other sentences, each of which is from the line of one of `origins`."""
+    new = rewritten(corpus, corpus.words, corpus.ids, offsets, None)
+    new._skipped = corpus._skipped
+    if corpus._origin:
+        new._origin = replace(corpus._origin, lines=corpus._origin.lines[origins])
+    return new
+
+
+def joined_rows(
+    name: str, passages: list[list[Row]], reading: Reading
+) -> tuple[Corpus, NDArray[np.int64], Offsets]:
+    """Their sentences, each word's row, and the sentence at which each passage starts."""
+    builder, owners, edges = CorpusBuilder(name, reading), [], [0]
+    for passage in passages:
+        for words, rows in sentences_of(passage, restart=reading.restart is not False):
+            builder.add(words, rows[0].line)
+            owners += [row.number for row in rows]
+        edges.append(len(builder))
+    corpus, starts = builder.finish(), np.unique(edges)
+    if reading.restart is None:
+        corpus._passages = starts
+    return corpus, np.array(owners), starts
 
 
 def note_single_words(corpus: Corpus, reading: Reading) -> Corpus:
@@ -290,45 +364,23 @@ def warn_of_single_words(split: Corpus) -> None:
 
 
 def blanks_skipped(corpus: Corpus) -> int:
-    """How many blank lines or strings were passed over when the corpus was made."""
-    return corpus._skipped
-
-
-def warn_of_marker(
-    corpus: Corpus,
-    marker: re.Pattern[str],
-    *,
-    last: bool,
-    unless: Callable[[str], object] | None = None,
-) -> None:
-    """Warn if half of the sentences start, or end, with a marker, `unless` it is excused."""
-    edges = corpus.offsets[1:] - 1 if last else corpus.offsets[:-1]
-    ids, times = np.unique(corpus.ids[edges[np.diff(corpus.offsets) > 0]], return_counts=True)
-    found = [marker.search(corpus.words[i]) for i in ids.tolist()]
-    marks = np.array([m is not None and not (unless and unless(m.string)) for m in found], np.bool_)
-    if marks.any() and 2 * times[marks].sum() >= times.sum():
-        mark = next(each[0] for each in compress(found, marks) if each)
-        warn(
-            f"sentences{f' of {corpus._origin.file}' if corpus._origin else ''} "
-            f"{'end' if last else 'start'} with the marker {mark}, which is learnt and scored as "
-            "text. Pass --strip-markers (strip_markers=True when loading) to drop it"
-        )
+    """How many blank lines before its last sentence may have been meant as empty sentences."""
+    return corpus._skipped if np.diff(corpus.offsets).all() else 0
 
 
 def _collected(sentences: Iterable[Sentence]) -> Corpus:
-    """A user's sentences, with a warning if they look like files' names or a file's contents."""
-    builder, warned = CorpusBuilder(), False
+    """A user's sentences, with a warning if they look like files' names."""
+    builder = CorpusBuilder()
     names: list[str] = []
     for sentence in sentences:
         if isinstance(sentence, str):
             if not (text := sentence.strip()):
-                builder.skipped += 1
+                builder.skip()
                 continue
-            if not warned and ("\n" in text or "\r" in text):
-                warned = True
-                warn(
-                    f"a string of {len(text.splitlines()):,} lines is read as one sentence; for "
-                    "one sentence a line, pass text.splitlines() or use Corpus.load"
+            if _LINE_BREAK.search(text):
+                raise CascadeError(
+                    f"sentence {len(builder) + 1} has several lines: {text!r:.60}. For a sentence "
+                    "a line pass text.splitlines(), and for one sentence text.split()"
                 )
             if len(names) == len(builder) and _names_a_file(text):
                 names.append(text)
@@ -366,50 +418,59 @@ def sentence_table(file: TextFile) -> Table | None:
 
 
 def read_sentences(file: TextFile, table: Table | None) -> Rows:
-    """Stream (line number, words, the row's other cells) for each line or row, empty or not."""
-    words = file.reading.words
-    rows = ((n, words(line), []) for n, line in file) if table is None else _table_sentences(table)
-    found = False
-    for row in rows:
-        found = found or bool(row[1]) or file.reading.keep_empty
-        yield row
+    """Stream (line number, words, the row's other cells). A blank that is skipped has no words."""
+    reading, found = file.reading, False
+    rows = ((n, line, []) for n, line in file) if table is None else _table_sentences(table)
+    for number, text, cells in rows:
+        if not text.strip() and not reading.keep_empty:
+            yield number, None, cells
+            continue
+        found = True
+        yield number, [] if text.strip() == EMPTY_SENTENCE else reading.words(text), cells
     if not found:
         raise CascadeError(f"{file.name} has no words; expected one sentence a line")
 
 
-def _table_sentences(table: Table) -> Rows:
+def _table_sentences(table: Table) -> Iterator[tuple[int, str, list[str]]]:
     reading = table.file.reading
     position, skipped = table.position(reading.column or SENTENCE_COLUMN), []
     for number, cells in table:
-        if not (words := reading.words(cells.pop(position))) and not reading.keep_empty:
+        if not (text := cells.pop(position)).strip() and not reading.keep_empty:
             skipped.append(number)
-        yield number, words, cells
+        yield number, text, cells
     if skipped:
         table.file.warn(skipped[0], f"skipped a row with no sentence ({len(skipped)} in all)")
 
 
 def read_corpus(file: TextFile) -> Corpus:
-    builder, table = CorpusBuilder(file.name), sentence_table(file)
-    if table is not None and file.reading.joins:
-        for passage in read_passages(table):
-            for words, rows in sentences_of(passage, restart=bool(file.reading.restart)):
-                builder.add(words, rows[0].line)
-        return builder.finish()
+    reading, table = file.reading, sentence_table(file)
+    if table is not None and reading.joins:
+        return joined_rows(file.name, read_passages(table), reading)[0]
+    builder = CorpusBuilder(file.name, reading)
     for number, words, _ in read_sentences(file, table):
-        if words or file.reading.keep_empty:
-            builder.add(words, number)
+        if words is None:
+            builder.skip()
         else:
-            builder.skipped += 1
-    return note_single_words(builder.finish(), file.reading)
+            builder.add(words, number)
+    corpus = note_single_words(builder.finish(), reading)
+    return cut_lines(corpus)[0] if reading.restart else corpus
 
 
 Text: TypeAlias = Corpus | str | os.PathLike[str] | Iterable[Sentence]
 
 
+def split_lines(text: str) -> list[str]:
+    return _LINE_BREAK.split(text.strip())
+
+
+def is_one_line(text: object) -> bool:
+    return isinstance(text, str) and len(split_lines(text)) == 1
+
+
 def as_corpus(text: Text) -> Corpus:
-    """A string is one sentence, a `pathlib.Path` is a file, and anything else is sentences."""
+    """A string has a sentence a line, a `pathlib.Path` is a file, and the rest is sentences."""
     if isinstance(text, Corpus):
         return text
     if isinstance(text, os.PathLike):
         return Corpus.load(text)
-    return Corpus([text] if isinstance(text, str) else text)
+    return Corpus(split_lines(text) if isinstance(text, str) else text)

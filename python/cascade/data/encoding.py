@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -14,16 +13,13 @@ from cascade.data.corpus import (
     normal_word,
     place_of,
     rewritten,
-    warn_of_marker,
     warn_of_single_words,
     word_counts,
 )
-from cascade.data.ragged import Ids, Offsets, gather, offsets_of, renumber, row_chunks
-from cascade.data.readers.markers import END, START
+from cascade.data.ragged import Ids, Offsets, offsets_of, renumber
 from cascade.data.vocabulary import Vocabulary, lacks_boundary, look_up, require_words
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 
-_COMMONEST = 20
 TRAIN_WITH_UNKNOWN = " (a network trained with --unknown has one)"
 
 
@@ -44,12 +40,6 @@ class Encoded:
     tokens: Ids
     offsets: Offsets
     unknown: NDArray[np.bool_]
-
-    def pieces(self, steps: int) -> Iterator[Encoded]:
-        """Consecutive runs of whole sentences, of at most `steps` unless one sentence is longer."""
-        for rows in row_chunks(self.offsets, steps):
-            unknown = self.unknown[self.offsets[rows.start] : self.offsets[rows.stop]]
-            yield Encoded(*gather(self.tokens, self.offsets, rows), unknown)
 
 
 def with_boundary(corpus: Corpus, boundary: str | None) -> Corpus:
@@ -80,9 +70,6 @@ def encode_or_advise(
     warn_of_single_words(corpus)
     if boundary is not None and normal_word(boundary) not in vocabulary:
         raise CascadeError(f"the vocabulary lacks the boundary word {boundary!r}")
-    if boundary is not None:
-        warn_of_marker(corpus, END, last=True, unless=lambda word: word == boundary)
-        _warn_of_missing_marker(corpus, vocabulary, boundary)
     ended = with_boundary(corpus, boundary)
     # Adding boundaries has made a copy already, which can be overwritten.
     scratch = None if ended is corpus else ended.ids
@@ -93,16 +80,6 @@ def encode_or_advise(
             raise _unknown_word(corpus, vocabulary, advice)
         tokens[unknown] = vocabulary.unknown
     return Encoded(tokens, ended.offsets, unknown)
-
-
-def _warn_of_missing_marker(corpus: Corpus, vocabulary: Vocabulary, boundary: str) -> None:
-    """A marker that began every training sentence is among a model's commonest words."""
-    for word in vocabulary[:_COMMONEST]:
-        if START.fullmatch(word) and word != boundary and word not in corpus.words:
-            warn(
-                f"the model knows the marker {word}, which this text lacks. If it was trained on "
-                "marked sentences, first words will score badly; train with --strip-markers"
-            )
 
 
 def _unknown_word(corpus: Corpus, vocabulary: Vocabulary, advice: str) -> CascadeError:

@@ -60,6 +60,14 @@ class Formula:
             if not isinstance(each, float):
                 yield from each.regions if isinstance(each, Formula) else [each]
 
+    @property
+    def comparisons(self) -> Iterator[Formula]:
+        if self.level == _COMPARISON:
+            yield self
+        for each in self.operands:
+            if isinstance(each, Formula):
+                yield from each.comparisons
+
     def __call__(self, surprisal: Callable[[Region], NDArray[Any]]) -> NDArray[Any]:
         first, *rest = (
             e(surprisal) if isinstance(e, Formula) else surprisal(e) if isinstance(e, Region) else e

@@ -12,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.arguments import plain
-from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, Text, as_corpus, place_of
+from cascade.data.corpus import (
+    Corpus,
+    CorpusBuilder,
+    Sentence,
+    Text,
+    as_corpus,
+    place_of,
+    split_lines,
+)
 from cascade.data.ragged import Selection
 from cascade.data.readers.files import FilePath, TextFile, atomic_write
 from cascade.data.readers.labeled_files import Row, flare_folder, flare_rows, labeled_rows
@@ -128,7 +136,7 @@ def as_strings(strings: Text | LabeledStrings) -> Corpus:
         or hasattr(strings, "columns")
     ):
         return as_corpus(strings)
-    listed = [strings] if isinstance(strings, str) else strings
+    listed = split_lines(strings) if isinstance(strings, str) else strings
     return Corpus(each.split() if isinstance(each, str) else each for each in listed)
 
 
@@ -144,7 +152,7 @@ def read_labeled(file: TextFile) -> LabeledStrings:
 
 
 def unlabeled(file: TextFile, rows: Iterable[Row]) -> Corpus:
-    builder = CorpusBuilder(file.name)
+    builder = CorpusBuilder(file.name, file.reading)
     for number, symbols, _ in rows:
         builder.add(symbols, number)
     return builder.finish()
@@ -156,7 +164,7 @@ def _without_point(label: str) -> str:
 
 
 def _collected(file: TextFile, rows: Iterable[Row]) -> LabeledStrings:
-    builder, labels = CorpusBuilder(file.name), []
+    builder, labels = CorpusBuilder(file.name, file.reading), []
     for number, symbols, label in rows:
         builder.add(symbols, number)
         labels.append(_without_point(label))

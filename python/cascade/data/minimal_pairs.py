@@ -93,7 +93,10 @@ def read_minimal_pairs(file: TextFile, format: str) -> MinimalPairs:
 
 
 def _read_zorro(file: TextFile, stem: str) -> MinimalPairs:
-    bad, good = halves = CorpusBuilder(file.name), CorpusBuilder(file.name)
+    bad, good = halves = (
+        CorpusBuilder(file.name, file.reading),
+        CorpusBuilder(file.name, file.reading),
+    )
     file.reading = replace(file.reading, raw=True)
     # As one column of a table, because a spreadsheet puts quotes round a sentence with a comma.
     for index, (number, cells) in enumerate(read_rows(file, "\t")):
@@ -125,7 +128,7 @@ _Records: TypeAlias = Iterator[tuple[int, Mapping[str, object]]]
 
 
 def _read_blimp(file: TextFile, stem: str) -> MinimalPairs:
-    good, bad = CorpusBuilder(file.name), CorpusBuilder(file.name)
+    good, bad = CorpusBuilder(file.name, file.reading), CorpusBuilder(file.name, file.reading)
     phenomena, paradigms = [], []
     for number, record in _blimp_records(file):
         fields = {fold(name): value for name, value in record.items()}

@@ -219,8 +219,10 @@ def _classes(tree: TreeLike) -> list[str]:
     return found
 
 
-def _columns(numbered: Iterable[tuple[int, object]], file: str | None) -> list[Corpus]:
-    builders = [CorpusBuilder(file) for _ in _COLUMNS]
+def _columns(
+    numbered: Iterable[tuple[int, object]], file: str | None, reading: Reading | None = None
+) -> list[Corpus]:
+    builders = [CorpusBuilder(file, reading) for _ in _COLUMNS]
     for number, pair in numbered:
         place = f"{file}, line" if file else "pair"
         if isinstance(pair, str) or not isinstance(pair, Sequence) or len(pair) not in (2, 3):
@@ -249,7 +251,7 @@ def read_pairs(file: TextFile) -> Pairs:
                 values.append(cell)
             yield number, (source, cue, target)
 
-    pairs = pairs_of(_columns(numbered(), file.name), labels)
+    pairs = pairs_of(_columns(numbered(), file.name, file.reading), labels)
     if not pairs:
         raise CascadeError(f"{file.name} has a header and no pairs")
     for row, doubt in _doubts(pairs, file):

@@ -57,7 +57,7 @@ def _without_targets(file: TextFile) -> Table | None:
 
 
 def _joined(file: TextFile, rows: Iterable[tuple[int, list[str]]]) -> Corpus:
-    builder = CorpusBuilder(file.name)
+    builder = CorpusBuilder(file.name, file.reading)
     for line, (source, *cells) in rows:
         cue = TAG_SEPARATOR.join(tags_of(file, " ".join(cells)))
         builder.add([*file.reading.words(source), *cue.split()], line)

@@ -9,11 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.corpus import Corpus, CorpusBuilder, note_single_words, read_sentences
-from cascade.data.ragged import Offsets, offsets_of, rows_and_positions
+from cascade.data.corpus import (
+    Corpus,
+    CorpusBuilder,
+    joined_rows,
+    note_single_words,
+    read_sentences,
+)
+from cascade.data.ragged import Offsets, rows_and_positions
 from cascade.data.readers.files import TextFile
-from cascade.data.readers.passages import Row, read_passages, sentences_of
+from cascade.data.readers.passages import Row, read_passages
 from cascade.data.readers.prose import SENTENCE_COLUMN
+from cascade.data.readers.reading import Reading
 from cascade.data.readers.tables import Table
 
 
@@ -28,6 +35,8 @@ class Stimuli:
         lines: Each row's line in the file.
         owners: For joined rows, each word's row.
         passages: For joined rows, the sentence at which each passage starts, and the last ends.
+        restart: Whether a row or a line is cut into sentences. None leaves that to the model.
+        running: Whether each goes on from the one before, for a model that carries its context.
     """
 
     corpus: Corpus
@@ -36,26 +45,22 @@ class Stimuli:
     lines: NDArray[np.int64]
     owners: NDArray[np.int64] | None = None
     passages: Offsets | None = None
+    restart: bool | None = None
+    running: bool = False
 
     @classmethod
     def bare(cls, corpus: Corpus) -> Stimuli:
-        return cls(corpus, [], np.empty((len(corpus), 0), object), np.arange(len(corpus)) + 1)
+        cells, lines = np.empty((len(corpus), 0), object), np.arange(len(corpus)) + 1
+        return cls(corpus, [], cells, lines, restart=False, running=True)
 
     @classmethod
     def joining(
-        cls, name: str, header: Sequence[str], passages: list[list[Row]], *, restart: bool = False
+        cls, name: str, header: Sequence[str], passages: list[list[Row]], reading: Reading
     ) -> Stimuli:
-        builder, owners, sizes = CorpusBuilder(name), [], []
-        for passage in passages:
-            before = len(builder)
-            for words, rows in sentences_of(passage, restart=restart):
-                builder.add(words, rows[0].line)
-                owners += [row.number for row in rows]
-            sizes += [len(builder) - before] * (len(builder) > before)
+        corpus, owners, edges = joined_rows(name, passages, reading)
         rows = sorted((row for passage in passages for row in passage), key=lambda row: row.number)
         cells, lines = [row.cells for row in rows], np.array([row.line for row in rows])
-        table = list(header), np.array(cells, object), lines
-        return cls(builder.finish(), *table, np.array(owners), offsets_of(sizes))
+        return cls(corpus, list(header), np.array(cells, object), lines, owners, edges)
 
     @property
     def rows_of_words(self) -> NDArray[np.int64]:
@@ -73,23 +78,24 @@ def read_batches(file: TextFile, table: Table | None, words: float = math.inf) -
         passages = read_passages(table)
         for row in (row for passage in passages for row in passage):
             row.cells[:] = [row.cells[i] for i in kept]
-        yield Stimuli.joining(file.name, columns, passages, restart=bool(reading.restart))
+        yield Stimuli.joining(file.name, columns, passages, reading)
         return
 
     def finished() -> Stimuli:
         corpus = note_single_words(builder.finish(), reading)
-        return Stimuli(corpus, columns, np.array(others, object), np.array(lines))
+        rows = columns, np.array(others, object), np.array(lines)
+        return Stimuli(corpus, *rows, restart=reading.restart, running=table is None)
 
-    builder, size = CorpusBuilder(file.name), 0
+    builder, size = CorpusBuilder(file.name, reading), 0
     others: list[list[str]] = []
     lines: list[int] = []
     for number, sentence, cells in read_sentences(file, table):
-        if not sentence and not reading.keep_empty:
-            builder.skipped += 1
+        if sentence is None:
+            builder.skip()
             continue
         if size >= words:
             yield finished()
-            builder, others, lines, size = CorpusBuilder(file.name), [], [], 0
+            builder, others, lines, size = CorpusBuilder(file.name, reading), [], [], 0
         size += builder.add(sentence, number) or 1
         others.append([cells[i] for i in kept])
         lines.append(number)

@@ -101,7 +101,7 @@ def read_suites(name: str, files: Iterable[TextFile]) -> Suites:
         suites[title] = Suite(title, formulas, items, found.meta.metric == "mean")
     if not any(row.words for passage in passages for row in passage):
         raise CascadeError(f"{name} has no words in its regions")
-    return Suites(Stimuli.joining(name, COLUMNS, passages), list(suites.values()))
+    return Suites(Stimuli.joining(name, COLUMNS, passages, file.reading), list(suites.values()))
 
 
 def _parsed(file: TextFile) -> _File:

@@ -2,18 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from cascade.data.corpus import Corpus, rewritten, warn_of_marker, word_counts
+from cascade.data.corpus import Corpus, rewritten, word_counts
 from cascade.data.ragged import gather, offsets_of, renumber, row_chunks
-from cascade.data.readers.markers import END
 
 _CHARACTER = re.compile(r"<unk>|</s>|.")
 
 
-def _is_punctuation(character: str) -> bool:
+def is_punctuation(character: str) -> bool:
     return unicodedata.category(character).startswith("P")
 
 
@@ -41,7 +41,7 @@ class Tokenizer:
             return _CHARACTER.findall(word)
         if not self.split_punctuation:
             return [word]
-        inside = [i for i, character in enumerate(word) if not _is_punctuation(character)]
+        inside = [i for i, character in enumerate(word) if not is_punctuation(character)]
         if not inside:
             return list(word)
         start, stop = inside[0], inside[-1] + 1
@@ -51,22 +51,26 @@ class Tokenizer:
         """Split a corpus's words further. Doing so twice changes nothing more."""
         if self == Tokenizer():
             return corpus
-        # A marker that is still one afterwards may be the boundary, so `encode` judges it.
-        warn_of_marker(corpus, END, last=True, unless=lambda w: END.search(self._pieces(w)[-1]))
-        # Each distinct word is split once; a token is then a row of this ragged array.
-        pieces = Corpus(self._pieces(word) for word in corpus.words)
-        if len(pieces.ids) == len(pieces):
-            ids = renumber(corpus.ids, pieces.ids)
-            return rewritten(corpus, pieces.words, ids, corpus.offsets, corpus.classes)
-        ids = np.empty(word_counts(corpus) @ np.diff(pieces.offsets), np.int32)
-        offsets = offsets_of(np.zeros(len(corpus), np.int64))
-        for rows in row_chunks(corpus.offsets):
-            part, start = corpus[rows], offsets[rows.start]
-            split, starts = gather(pieces.ids, pieces.offsets, part.ids)
-            ids[start : start + len(split)] = split
-            offsets[rows.start : rows.stop + 1] = start + starts[part.offsets]
-        classes = corpus.classes
-        if classes is not None:
-            repeated = np.repeat(classes.ids, np.diff(pieces.offsets)[corpus.ids])
-            classes = rewritten(classes, classes.words, repeated, offsets, None)
-        return rewritten(corpus, pieces.words, ids, offsets, classes)
+        return with_pieces(corpus, map(self._pieces, corpus.words))
+
+
+def with_pieces(corpus: Corpus, replacements: Iterable[list[str]]) -> Corpus:
+    """The text with each of `corpus.words` replaced by any number of words."""
+    # A token is a row of this ragged array.
+    pieces = Corpus(replacements)
+    sizes = np.diff(pieces.offsets)
+    if (sizes == 1).all():
+        ids = renumber(corpus.ids, pieces.ids)
+        return rewritten(corpus, pieces.words, ids, corpus.offsets, corpus.classes)
+    ids = np.empty(word_counts(corpus) @ sizes, np.int32)
+    offsets = offsets_of(np.zeros(len(corpus), np.int64))
+    for rows in row_chunks(corpus.offsets):
+        part, start = corpus[rows], offsets[rows.start]
+        split, starts = gather(pieces.ids, pieces.offsets, part.ids)
+        ids[start : start + len(split)] = split
+        offsets[rows.start : rows.stop + 1] = start + starts[part.offsets]
+    classes = corpus.classes
+    if classes is not None:
+        repeated = np.repeat(classes.ids, sizes[corpus.ids])
+        classes = rewritten(classes, classes.words, repeated, offsets, None)
+    return rewritten(corpus, pieces.words, ids, offsets, classes)

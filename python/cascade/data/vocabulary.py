@@ -11,6 +11,7 @@ import numpy as np
 
 from cascade.data.corpus import Corpus, Text, as_corpus, normal_word, word_counts
 from cascade.data.ragged import chunks
+from cascade.data.unmarking import unmarked
 from cascade.errors import CascadeError
 from cascade.limits import MAX_VOCABULARY, require_at_most
 
@@ -41,13 +42,14 @@ class Vocabulary(Sequence[str]):
         min_count: int = 1,
         unknown: bool = False,
     ) -> Vocabulary:
-        """A text's words, the most frequent first and ties by first use.
+        """A text's words, the most frequent first and ties by first use, less any markers.
 
         The boundary is counted once a sentence and always kept. If `max_size` or `min_count`
         cuts any word, `<unk>` stands for them all; `unknown` adds it even if none is cut.
         `max_size` includes both.
         """
-        return cls(commonest_words([as_corpus(corpus)], boundary, max_size, min_count, unknown))
+        text = unmarked(as_corpus(corpus), lambda word: word == boundary)
+        return cls(commonest_words([text], boundary, max_size, min_count, unknown))
 
     @property
     def unknown(self) -> int | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from cascade.arguments import only_known, whole
 from cascade.data import BOUNDARY, Corpus, LabeledStrings, Pairs, Patterns, Tokenizer, Vocabulary
+from cascade.data.spelling import Spelling
 from cascade.data.vocabulary import given_vocabulary
 from cascade.engine.options import MODEL
 from cascade.errors import CascadeError
@@ -19,6 +20,7 @@ from cascade.models.network import Network
 from cascade.models.ngram import NGram
 from cascade.models.predictor import Predictor
 from cascade.models.transducer import Transducer
+from cascade.tasks.classification import Classification
 from cascade.tasks.defaults import for_pairs, for_patterns, for_strings
 from cascade.tasks.patterns import suited
 
@@ -95,7 +97,9 @@ def _word_model(kind: type, arguments: dict[str, Any], sets: Sets) -> Any:
         vocabulary = Vocabulary(dict.fromkeys(split))
     else:
         vocabulary = Vocabulary.of(
-            tokenizer.apply(reduce(add, (train.data for train in trains))),
+            Spelling(tokenizer, None, (arguments["boundary"],)).apply(
+                reduce(add, (train.data for train in trains))
+            ),
             boundary=arguments["boundary"],
             max_size=None if most is None else whole("max_vocabulary", most),
             min_count=whole("min_count", least),
@@ -120,9 +124,11 @@ def _transducer(arguments: dict[str, Any], sets: Sets) -> Transducer:
 
 
 def _classifier(arguments: dict[str, Any], sets: Sets) -> Classifier:
-    tokenizer = _tokenizer(arguments.get("tokenizer"))
-    symbols = {word for train in sets.trains for word in tokenizer.apply(train.data.strings).words}
-    return Classifier(**{"vocabulary": sorted(symbols), **arguments, "tokenizer": tokenizer})
+    task = Classification(_tokenizer(arguments.get("tokenizer")))
+    if arguments.get("vocabulary") is None:
+        task = task.with_symbols_of([train.data for train in sets.trains])
+        arguments = {**arguments, "vocabulary": task.known}
+    return Classifier(**{**arguments, "tokenizer": task.tokenizer})
 
 
 def _network(arguments: dict[str, Any], sets: Sets) -> Network:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cascade.analysis.scores import acceptability, syntaxgym
 from cascade.analysis.scores import metrics as scores
@@ -168,14 +168,19 @@ def accuracy(
     if isinstance(probe.test.data, LabeledStrings):
         return np.asarray(probe.part.accuracy(probe.test.data)["accuracy"])
     if (suites := probe.test.suites) is not None:
-        each = syntaxgym.judge(probe.part, suites)["accuracy"]
+        verdicts = syntaxgym.judge(probe.part, suites)
+        each, left_out = verdicts["accuracy"], verdicts["left_out"].sum(axis=1)
         names = [group_name(probe.test_name, suite=suite.name) for suite in suites.suites]
         apart = {(n, None): own for n, own in zip(names, each.T, strict=True) if len(names) > 1}
-        return {None: each.mean(axis=1), **apart}
+        return {None: syntaxgym.mean_accuracy(verdicts), **apart, **_if_any(left_out)}
     if not isinstance(probe.test.data, MinimalPairs):
         raise mismatch(probe.test_name, "minimal pairs, labeled strings, patterns or suites")
     table = acceptability.minimal_pair_accuracy(probe.part, probe.test.data, by=None)
-    return np.asarray(table["accuracy"])
+    return {None: table["accuracy"].to_numpy(), **_if_any(table["left_out"].to_numpy())}
+
+
+def _if_any(left_out: NDArray[np.int64]) -> dict[str, ArrayLike]:
+    return {"left_out": left_out} if left_out.any() else {}
 
 
 @of_the_model

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cascade.analysis.scores import metrics as scores
+from cascade.analysis.scores.evaluation import summarise_text
 from cascade.analysis.scores.stimuli import Wanted, measure, with_columns
 from cascade.arguments import only_known
 from cascade.data import Corpus
@@ -34,8 +35,13 @@ def surprisal(probe: Probe, *, by: Splits = None) -> Values:
     return _means(probe, by, "surprisal", Wanted())
 
 
+def perplexity_known(probe: Probe) -> Values:
+    summaries = summarise_text(probe.part, text_of(probe))
+    return np.array([own.get("perplexity_known", own["perplexity"]) for own in summaries])
+
+
 def entropy(probe: Probe, *, by: Splits = None) -> Values:
-    if by or _is_joined(probe):
+    if by or _are_stimuli(probe):
         return _means(probe, by, "entropy", Wanted(entropy=True))
     score = scores.entropy(probe.part, text_of(probe))
     return np.asarray(score if isinstance(score, float) else score["entropy"])
@@ -47,7 +53,7 @@ def entropy_reduction(probe: Probe, *, by: Splits = None) -> Values:
 
 def divergence(probe: Probe, *, by: Splits = None) -> Values:
     wanted = Wanted(grammar=_grammar(probe))
-    if by or _is_joined(probe):
+    if by or _are_stimuli(probe):
         return _means(probe, by, "divergence", wanted)
     return probe.test.reference.divergences(probe.part)
 
@@ -58,8 +64,8 @@ def prediction_error(probe: Probe, *, by: Splits = None, frequencies: bool = Fal
     return _means(probe, by, "prediction_error", wanted)
 
 
-def _is_joined(probe: Probe) -> bool:
-    return probe.test.stimuli is not None and probe.test.stimuli.owners is not None
+def _are_stimuli(probe: Probe) -> bool:
+    return probe.test.stimuli is not None and not probe.test.stimuli.running
 
 
 def _grammar(probe: Probe) -> LanguageModel:

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import BOUNDARY, Tokenizer
+from cascade.data.readers.markers import START
 from cascade.engine.options import PRIMARY
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, warn
 from cascade.models.model import Model, ModelView, members_of, model_of, part_of, single
 from cascade.models.network import Network
 from cascade.models.parts import PartView
@@ -150,6 +151,8 @@ def from_torch(
                 f"the vocabulary lacks the boundary {boundary!r}; pass boundary= with the word "
                 "that stands between its sentences, or None"
             )
+        if starts := [word for word in words if word != boundary and START.fullmatch(str(word))]:
+            warn(f"a sentence's first input is the boundary {boundary!r}, and not {starts[0]!r}")
         model = Predictor(
             "/".join(notation),
             activation=activations.pop(),
@@ -160,7 +163,7 @@ def from_torch(
             softmax_classes=None,
         )
         if carry_context:
-            model.fit([words], epochs=0, carry_context=True)
+            model.fit([words[:1]], epochs=0, carry_context=True)
     model.set_weights(
         {f"{n}.{name}": w for n, layer in enumerate(stack) for name, w in layer.weights.items()}
     )

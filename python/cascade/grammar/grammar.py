@@ -16,8 +16,9 @@ import numpy as np
 
 from cascade.arguments import seed_or_fresh
 from cascade.data import Corpus, Encoded, Text, Vocabulary
-from cascade.data.corpus import blanks_skipped, normal_word
+from cascade.data.corpus import blanks_skipped, normal_word, place_of
 from cascade.data.readers.files import FilePath, TextFile, atomic_write, on_disk
+from cascade.data.spelling import Lines, lines_in
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError, warn
 from cascade.grammar import editing
@@ -223,13 +224,25 @@ class Grammar(LanguageModel):
     def _rules_words_out(self) -> bool:
         return True
 
+    @cached_property
+    def _sampled_lines(self) -> Lines:
+        try:
+            return lines_in(self.sample(300, seed=0, max_length=100))
+        except CascadeError:  # its sentences are all longer
+            return "passages"
+
+    @property
+    def _training_lines(self) -> Lines:
+        return self._sampled_lines
+
     def _corpus(self, text: Text) -> Corpus:
         corpus = super()._corpus(text)
         if (skipped := blanks_skipped(corpus)) and self._equations.empty[0] > 0:
-            warn(
-                f"{skipped:,} blank line(s) were skipped, but {self._rules.source} allows the "
-                "empty sentence. To score them, pass --keep-empty (in Python, keep_empty=True "
-                "for a file and [] in a list)"
+            raise CascadeError(
+                f"found {skipped:,} blank line(s) before {place_of(corpus, len(corpus) - 1)}, and "
+                f"{self._rules.source} allows the empty sentence. Write that as a lone </s>, or "
+                "pass --keep-empty to score blank lines or --no-keep-empty to skip them (in "
+                "Python, keep_empty= for a file, and [] in a list)"
             )
         return corpus
 

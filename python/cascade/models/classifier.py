@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cascade.arguments import one_of
 from cascade.data import LabeledStrings, Text, Tokenizer, Vocabulary
+from cascade.data.corpus import is_one_line
 from cascade.data.vocabulary import given_vocabulary
 from cascade.engine.design import Design
 from cascade.engine.labels import member_table
@@ -45,7 +46,7 @@ class Classifying(ModelView):
         """(strings, labels), or (labels,) for one string."""
         task, members = classification_of(self), members_of(self)
         found = task.probabilities(members, task.strings(strings))
-        return np.asarray(members.own(found[:, 0] if isinstance(strings, str) else found))
+        return np.asarray(members.own(found[:, 0] if is_one_line(strings) else found))
 
     def predict(self, strings: Text | LabeledStrings) -> Any:
         """The likeliest label of a string, or a list of those of several."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, Text, Tokenizer, Vocabulary
 from cascade.data.ragged import Ids
+from cascade.data.spelling import Lines, Spelling
 from cascade.errors import CascadeError
 from cascade.models.generation import Generative, State
 from cascade.models.model import require_task
@@ -48,8 +49,16 @@ class Ensemble(Generative):
     def _carries_context(self) -> bool:
         return self._members.carries_context
 
+    @property
+    def _training_lines(self) -> Lines:
+        return self._members.lines
+
+    @property
+    def _own_spelling(self) -> Spelling:
+        return self._members.spelling
+
     def _corpus(self, text: Text) -> Corpus:
-        return self._members.corpus(text)
+        return self._members.typed(text)
 
     def _in_context(self, context: Mapping[str, object]) -> Ensemble:
         return Ensemble(in_context(self._population, context))

@@ -14,7 +14,8 @@ from cascade.data import BOUNDARY, Corpus, Encoded, encode
 from cascade.data.ragged import Ids, offsets_of
 from cascade.errors import CascadeError, CascadeWarning
 from cascade.limits import MAX_SENTENCE_LENGTH, require_memory
-from cascade.prediction import Floats, LanguageModel, scorer_of
+from cascade.models.marking import MarkingScorer
+from cascade.prediction import Floats, LanguageModel, Scorer, scorer_of
 
 _BLOCK = 1 << 21  # probabilities, or words drawn, held at once
 
@@ -27,6 +28,9 @@ class Generative(LanguageModel):
     def _reach(self) -> int:
         """How many of the last words `_advance` has to read again."""
         return MAX_SENTENCE_LENGTH
+
+    def _scorer_of_text(self) -> Scorer:
+        return MarkingScorer.if_needed(self._scorer())
 
     def _advance(self, last: Ids | None, state: State, position: int) -> tuple[Floats, State]:
         """The distributions (sentences, vocabulary) at `position`, and the state after `last`.
@@ -72,6 +76,9 @@ class Generative(LanguageModel):
         if number("temperature", temperature) < 0:
             raise CascadeError(f"temperature is {temperature}; expected 0 or more")
         given = scorer.corpus([prefix.split() if isinstance(prefix, str) else prefix])
+        if isinstance(scorer, MarkingScorer) and scorer.start is not None:
+            marker = self.vocabulary[scorer.start]
+            given = given if given[0][:1] in ([], [marker]) else Corpus([[marker, *given[0]]])
         start = encode(given, self.vocabulary, None).tokens
         shortest = len(start) + (max_length if self.boundary is None else 1)
         require_memory(n * (16 + 8 * shortest), f"a sample of {n:,} sentences")

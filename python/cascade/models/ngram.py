@@ -9,9 +9,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data import BOUNDARY, Encoded, Text, Tokenizer, Vocabulary, encode
+from cascade.data import BOUNDARY, Encoded, Text, Tokenizer, Vocabulary, as_corpus, encode
 from cascade.data.corpus import normal_word
 from cascade.data.ragged import chunks, offsets_of, rows_and_positions
+from cascade.data.spelling import Lines, Spelling, lines_in, spelling_of
 from cascade.data.vocabulary import given_vocabulary
 from cascade.engine import Archive
 from cascade.engine.stored import Metadata, Stored
@@ -52,6 +53,7 @@ class NGram(Generative, Stored):
     """
 
     _kind = "NGram"
+    _counted_lines: Lines | None = None  # release 0.1 kept no note of them
 
     def __init__(
         self,
@@ -88,6 +90,15 @@ class NGram(Generative, Stored):
         return self._tokenizer
 
     @property
+    def _training_lines(self) -> Lines:
+        return self._counted_lines or super()._training_lines
+
+    @property
+    def _own_spelling(self) -> Spelling:
+        literal = self._counted_lines is None
+        return spelling_of(self.tokenizer, self.vocabulary, (self.boundary,), literal)
+
+    @property
     def _rules_words_out(self) -> bool:
         return self._smoothing is None
 
@@ -100,7 +111,7 @@ class NGram(Generative, Stored):
 
     def fit(self, text: Text) -> Self:
         """Count a text, forgetting any counted before. Returns the model."""
-        corpus = self._corpus(text)
+        corpus = Spelling(self.tokenizer, self._given, (self.boundary,)).apply(as_corpus(text))
         vocabulary = self._given or Vocabulary.of(corpus, boundary=self.boundary)
         encoded = encode(corpus, vocabulary, self.boundary)
         steps, size = len(encoded.tokens), len(vocabulary)
@@ -108,7 +119,7 @@ class NGram(Generative, Stored):
             raise CascadeError("the text has no words to count")
         require_memory(steps * (80 + 40 * self._order), f"counting {self._order}-grams")
         self._levels = list(self._count(encoded, size))
-        self._vocabulary = vocabulary
+        self._vocabulary, self._counted_lines = vocabulary, lines_in(corpus)
         return self
 
     def _count(self, text: Encoded, size: int) -> Iterator[_Level]:
@@ -190,12 +201,14 @@ class NGram(Generative, Stored):
             "boundary": self._boundary,
             "vocabulary": self._given and list(self._given),
             "tokenizer": asdict(self._tokenizer),
+            "lines": self._counted_lines,
         }
 
     def _unpack(self, archive: Archive, metadata: Metadata) -> None:
         given = {name: metadata[name] for name in ("order", "smoothing", "boundary", "vocabulary")}
         NGram.__init__(self, **given, tokenizer=Tokenizer(**metadata["tokenizer"]))
         self._vocabulary = Vocabulary(words) if (words := archive.input_words) else None
+        self._counted_lines = metadata.get("lines")
         arrays = iter(archive.attachments)
         for four in zip(*[arrays] * 4, strict=True):
             contexts, grams = (np.frombuffer(each, np.int64) for each in four[::2])

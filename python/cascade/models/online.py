@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import unicodedata
-from typing import Any, Self, Unpack
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, Self, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cascade import engine
+from cascade.data import Corpus
 from cascade.data.readers.files import FilePath
+from cascade.data.spelling import Spelling
 from cascade.engine.each import first
 from cascade.engine.footprint import require_room_to_learn
 from cascade.engine.gate import apply_gate
@@ -19,18 +22,62 @@ from cascade.engine.stored import archive_of
 from cascade.engine.training import Training
 from cascade.errors import CascadeError, DivergedError
 from cascade.models.loading import restored
-from cascade.models.model import Model, members_of, single, with_members
+from cascade.models.model import Model, members_of, single, task_of, with_members
 from cascade.tasks.arrays import one_step
+from cascade.tasks.classification import Classification
+from cascade.tasks.transduction import Transduction
+from cascade.tasks.words import Words
+
+Pattern: TypeAlias = int | NDArray[Any]
 
 
 class _Patterns:
     """Turns words, ids and vectors into what the core takes."""
 
-    def __init__(self, source: engine.PackedModel) -> None:
-        self.source = source
+    def __init__(self, source: engine.PackedModel, model: Model) -> None:
+        self.source, task = source, task_of(model)
+        self._predicts_words = isinstance(task, Words)
+        # For inputs and for targets: how they are spelt, and the words that are taken as they are.
+        self._spellings: list[Spelling | None] = [None, None]
+        self._known: list[Container[str]] = [(), ()]
+        self._for_marker: list[str | None] = []
+        if isinstance(task, Words):
+            self._spellings, self._known = [task.spelling] * 2, [task.vocabulary] * 2
+            self._for_marker = [task.boundary]
+        elif isinstance(task, Transduction):
+            self._spellings = [task.spelling, task.target_spelling]
+            self._known = [task.lexicon.inputs, task.lexicon.outputs]
+        elif isinstance(task, Classification):
+            self._spellings[0], self._known[0] = task.spelling, task.vocabulary
         self._units = source.architecture.inputs, source.architecture.outputs
 
-    def of(self, given: object, *, target: bool = False) -> int | NDArray[Any]:
+    def is_foreign(self, given: object, target: bool = False) -> bool:
+        """Whether it is text that is not one of the model's words as it stands."""
+        return isinstance(given, str) and given not in self._known[target]
+
+    def pieces(self, given: object, *, target: bool = False) -> Sequence[object]:
+        """The steps that something stands for: several for a word that the model splits."""
+        spelling = self._spellings[target]
+        if spelling is None or not self.is_foreign(given, target):
+            return [given]
+        assert isinstance(given, str)
+        if given.split() != [given]:  # the name of a fed-back unit, or no word at all
+            return [given]
+        return spelling.apply(Corpus([[given]]))[0] or self._for_marker
+
+    def steps(self, given: object) -> list[Pattern]:
+        return [self.of(piece) for piece in self.pieces(given)]
+
+    def observations(self, input: object, target: object) -> Iterable[tuple[Pattern, Pattern]]:
+        """A word's later pieces are due after its earlier ones, and the target after its last."""
+        inputs, targets = self.pieces(input), self.pieces(target, target=True)
+        if len(targets) > 1 and not self._predicts_words:
+            raise CascadeError(f"the target {target!r:.60} is {len(targets)} words; expected one")
+        inner = inputs[1:] if self._predicts_words else [None] * (len(inputs) - 1)
+        due = [self.of(each, target=True) for each in (*inner, *targets, None)]
+        return zip(self.steps(input), due, strict=False)
+
+    def of(self, given: object, *, target: bool = False) -> Pattern:
         if given is None:
             return -1
         if isinstance(given, str):
@@ -39,7 +86,8 @@ class _Patterns:
                 raise CascadeError(f"found the word {given!r:.60}, which the model does not know")
             return found
         if isinstance(given, list | tuple) and any(isinstance(each, str) for each in given):
-            given = [self.of(each, target=target) for each in given]
+            words = [piece for each in given for piece in self.pieces(each, target=target)]
+            given = [self.of(word, target=target) for word in words]
         return one_step(given, "targets" if target else "inputs", self._units[target])
 
     def refusal(self, error: CascadeError, *given: object) -> CascadeError:
@@ -64,16 +112,21 @@ class State:
         if isinstance(model, Learner):
             self._patterns = model._patterns
         else:
-            self._patterns = _Patterns(engine.PackedModel(archive_of(single(model))))
+            self._patterns = _Patterns(engine.PackedModel(archive_of(single(model))), model)
         self._stepper = engine.Stepper(self._patterns.source, GATE if part is None else str(part))
 
     def step(self, input: object) -> NDArray[np.float32]:
-        """Take a word, an id, a list of either, None or (inputs,) floats; return `prediction`."""
-        pattern = self._patterns.of(input)
-        try:
-            self._stepper.step(pattern)
-        except CascadeError as error:
-            raise self._patterns.refusal(error, input) from None
+        """Take a word, an id, a list of either, None or (inputs,) floats; return `prediction`.
+
+        A word is put in the model's spelling, so `sleeps.` may take two steps.
+        """
+        patterns = self._patterns
+        steps = patterns.steps(input) if patterns.is_foreign(input) else (patterns.of(input),)
+        for pattern in steps:
+            try:
+                self._stepper.step(pattern)
+            except CascadeError as error:
+                raise self._patterns.refusal(error, input) from None
         return self._stepper.prediction()
 
     def reset(self) -> None:
@@ -157,15 +210,23 @@ class Learner:
             require_room_to_learn(built, steps + (training["window"] or 0))
         archive = archive_of(with_members(model, members))
         self._learner = engine.Learner(archive, training.for_core(members.stage_names))
-        self._patterns = _Patterns(self._learner.packed())
+        self._patterns = _Patterns(self._learner.packed(), model)
 
     def observe(self, input: object, target: object = None) -> None:
-        """Learn that `target` goes with `input`. Each is as in `State.step`; None is no target."""
-        patterns = self._patterns.of(input), self._patterns.of(target, target=True)
-        try:
-            self._learner.observe(*patterns)
-        except CascadeError as error:
-            raise self._patterns.refusal(error, input, target) from None
+        """Learn that `target` goes with `input`. Each is as in `State.step`; None is no target.
+
+        Of a word that the model splits, each piece is learnt when that word is the input.
+        """
+        patterns = self._patterns
+        if patterns.is_foreign(input) or patterns.is_foreign(target, True):
+            observations = patterns.observations(input, target)
+        else:
+            observations = ((patterns.of(input), patterns.of(target, target=True)),)
+        for pattern, wanted in observations:
+            try:
+                self._learner.observe(pattern, wanted)
+            except CascadeError as error:
+                raise patterns.refusal(error, input, target) from None
 
     def end_episode(self) -> None:
         """End a sequence. The next starts afresh, unless the context is carried."""

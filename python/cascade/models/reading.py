@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, Text, Tokenizer, Vocabulary
 from cascade.data.ragged import Ids, row_chunks
+from cascade.data.spelling import Lines, Spelling
 from cascade.engine import Data
 from cascade.engine.each import Each
 from cascade.engine.labels import Labels
@@ -17,7 +18,7 @@ from cascade.engine.members import Arrays, Members
 from cascade.errors import CascadeError
 from cascade.models.generation import Generative, State
 from cascade.models.model import ModelView, members_of, model_of, part_of, require_task
-from cascade.prediction import Floats, LanguageModel, Score, Scorer, in_step, scorer_of
+from cascade.prediction import Floats, LanguageModel, Score, Scorer, in_step
 from cascade.tasks.words import Words
 
 _BLOCK = 1 << 22  # probabilities held at once
@@ -42,6 +43,14 @@ class Reader(ModelView, Generative):
     @property
     def _seeds(self) -> Sequence[int] | None:
         return members_of(self).seeds if members_of(self).is_population else None
+
+    @property
+    def _training_lines(self) -> Lines:
+        return _words(self).lines or super()._training_lines
+
+    @property
+    def _own_spelling(self) -> Spelling:
+        return _words(self).spelling
 
     @property
     def _carries_context(self) -> bool:
@@ -154,6 +163,5 @@ class NetworkScorer(Scorer):
 def network_scorer(model: object) -> NetworkScorer:
     """For those who look inside a word model, one of its parts or a population."""
     _words(model)
-    scorer = scorer_of(model)
-    assert isinstance(scorer, NetworkScorer)
-    return scorer
+    assert isinstance(model, Reader)
+    return model._scorer()

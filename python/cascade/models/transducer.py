@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from cascade.data import Pairs, Text, Tokenizer, Vocabulary
+from cascade.data.corpus import is_one_line
 from cascade.data.ragged import rows_and_positions
 from cascade.engine.design import Design
 from cascade.engine.options import DEFAULTS, MODEL, PRIMARY, FitOptions, RunOptions
@@ -49,7 +50,7 @@ class Transforming(ModelView):
     def transform(
         self, sources: Text | Pairs, cue: Cues = None, *, max_length: int | None = None
     ) -> Any:
-        """What it writes, as a string for a string and otherwise as a list of strings.
+        """What it writes, as a string for a line and otherwise as a list of strings.
 
         Args:
             sources: One sentence, a list of them, a `pathlib.Path`, or pairs, whose targets are
@@ -62,7 +63,7 @@ class Transforming(ModelView):
         members = members_of(self)
         written = transduction_of(self).written(members, sources, cue, max_length)
         lines = [list(map(" ".join, each)) for each in written]
-        return members.own([each[0] for each in lines] if isinstance(sources, str) else lines)
+        return members.own([each[0] for each in lines] if is_one_line(sources) else lines)
 
     def activations(
         self, sources: Text | Pairs, cue: Cues = None, *, max_length: int | None = None
@@ -151,7 +152,7 @@ class Transducer(Model, Transforming):
             tokenizer=given_tokenizer(tokenizer),
         )
         if isinstance(vocabulary, Pairs):
-            task = replace(task, known=task.lexicon_of(task.read(vocabulary)))
+            task = task.with_words_of([vocabulary])
         elif vocabulary is not None:
             words = Vocabulary(vocabulary)
             task = replace(

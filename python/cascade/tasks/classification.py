@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import BOUNDARY, Corpus, LabeledStrings, Text, Tokenizer, Vocabulary, encode
-from cascade.data.corpus import place_of, word_counts
+from cascade.data.corpus import place_of
 from cascade.data.formats import read_strings
 from cascade.data.labeled import as_strings, typed
 from cascade.data.ragged import Selection, gather, offsets_of, row_chunks
+from cascade.data.spelling import Spelling, are_unspaced
 from cascade.data.vocabulary import given_vocabulary
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import Design
@@ -23,13 +25,15 @@ from cascade.engine.members import Members
 from cascade.engine.options import PRIMARY
 from cascade.engine.stored import Metadata
 from cascade.engine.training import Training
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS, require_at_most
 from cascade.tasks.defaults import for_strings
+from cascade.tasks.lexicon import used_words
 from cascade.tasks.task import Task
 
 END = BOUNDARY  # the input at which the label is due
 _MOST_TIMES = 30  # that a short string is shown in an epoch
+_FEW_STRINGS = 8  # distinct ones, which may well be meant as a symbol each
 _BLOCK = 1 << 23  # outputs held at once
 
 
@@ -44,6 +48,7 @@ class Classification(Task[LabeledStrings]):
     known: Vocabulary | None = None
     names: tuple[str, ...] = ()  # of the labels
     lengths: tuple[int, ...] = ()  # the least and the most that it has been trained on
+    literal: bool = False  # as in a Spelling
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -54,6 +59,12 @@ class Classification(Task[LabeledStrings]):
     @property
     def labels(self) -> NDArray[Any]:
         return typed(self.names)
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """A string may not hold END, so that is a marker like any other."""
+        symbols = self.known and Vocabulary(symbol for symbol in self.known if symbol != END)
+        return Spelling(self.tokenizer, symbols, literal=self.literal)
 
     def read(self, data: object) -> LabeledStrings:
         if isinstance(data, os.PathLike):
@@ -67,20 +78,29 @@ class Classification(Task[LabeledStrings]):
             )
         if not len(data):
             raise CascadeError("found no strings; expected at least one")
-        split = self.tokenizer.apply(data.strings)
+        split = self.spelling.for_training(data.strings)
         return data if split is data.strings else LabeledStrings(split, data.labels.tolist())
 
     def strings(self, given: Text | LabeledStrings) -> Corpus:
         found = read_strings(given) if isinstance(given, os.PathLike) else as_strings(given)
-        return self.tokenizer.apply(found)
+        return self.spelling.apply(found)
+
+    def with_symbols_of(self, sets: Sequence[LabeledStrings]) -> Self:
+        """If strings are written without spaces, as 0110 is, a symbol is a character."""
+        task = self
+        if are_unspaced([self.read(own).strings for own in sets], _FEW_STRINGS):
+            task = replace(self, tokenizer=replace(self.tokenizer, characters=True))
+        used = {symbol for own in sets for symbol in used_words(task.read(own).strings)}
+        return replace(task, known=given_vocabulary(sorted(used), END, unknown=self.unknown))
 
     def extended(self, data: Varying[LabeledStrings]) -> Self:
-        sets = distinct(data)
+        task = self if self.known else self.with_symbols_of(distinct(data))
+        sets = [task.read(own) for own in distinct(data)]
         lengths = [
             *self.lengths,
             *(f(np.diff(s.strings.offsets)) for s in sets for f in (min, max)),
         ]
-        task = replace(self, lengths=(int(min(lengths)), int(max(lengths))))
+        task = replace(task, lengths=(int(min(lengths)), int(max(lengths))), literal=False)
         if self.names:
             return task
         labels = np.unique(typed([str(label) for own in sets for label in set(own.labels)]))
@@ -89,19 +109,7 @@ class Classification(Task[LabeledStrings]):
                 f"the strings have one label only, {labels.item(0)!r:.40}; expected at least two"
             )
         require_at_most(len(labels), MAX_CLUSTERS, "distinct labels")
-        used = {
-            w
-            for s in sets
-            for w, n in zip(s.strings.words, word_counts(s.strings), strict=True)
-            if n
-        }
-        if max(lengths) == 1 and len(used) > 8 and max(map(len, used)) > 1:
-            warn(
-                "each string is read as one symbol. For a symbol a character, pass "
-                "--characters, or tokenizer=Tokenizer(characters=True)"
-            )
-        known = self.known or given_vocabulary(sorted(used), END, unknown=self.unknown)
-        return replace(task, known=known, names=tuple(map(str, labels)))
+        return replace(task, names=tuple(map(str, labels)))
 
     @classmethod
     def gathered(cls, tasks: Sequence[Self]) -> Self:
@@ -129,7 +137,7 @@ class Classification(Task[LabeledStrings]):
         for step in np.flatnonzero(text.tokens == end)[:1]:
             place = place_of(strings, int(np.searchsorted(text.offsets, step, "right")) - 1)
             raise CascadeError(
-                f"{place}: found {END}, which the classifier adds itself; pass --strip-markers"
+                f"{place}: found {END} in a string; the classifier adds it itself, at the end"
             )
         return np.insert(text.tokens, text.offsets[1:], end), offsets_of(np.diff(text.offsets) + 1)
 
@@ -156,6 +164,7 @@ class Classification(Task[LabeledStrings]):
         return Data(ends, input_ids=inputs, target_ids=targets)
 
     def steps(self, data: LabeledStrings, design: Design) -> Data:
+        data = self.read(data)  # the first fit has chosen its tokenizer since
         lengths = np.diff(data.strings.offsets) + 1
         usual = np.quantile(lengths, 0.7, method="lower")
         times = np.rint((usual / lengths) ** 2).clip(1, _MOST_TIMES if self.favour_short else 1)
@@ -181,7 +190,9 @@ class Classification(Task[LabeledStrings]):
     def probabilities(self, members: Members, strings: Corpus) -> NDArray[np.float32]:
         """(members, strings, labels)."""
         count = len(members.seeds)
-        inputs, offsets = self.inputs(strings) if len(strings) else (None, offsets_of([]))
+        inputs, offsets = (
+            self.inputs(self.strings(strings)) if len(strings) else (None, offsets_of([]))
+        )
 
         def blocks() -> Iterator[NDArray[np.float32]]:
             yield np.zeros((count, 0, len(self.names)), np.float32)
@@ -225,4 +236,5 @@ class Classification(Task[LabeledStrings]):
             Vocabulary(words) if (words := archive.input_words) else None,
             tuple(map(str, metadata["names"])),
             tuple(map(int, metadata["lengths"])),
+            bool(metadata.get("literal", True)),
         )

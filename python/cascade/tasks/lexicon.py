@@ -70,6 +70,22 @@ def sources_and_cues(
     return corpus, cues
 
 
+def without_own_cues(sources: Corpus, given: Corpus, known: Collection[str]) -> Corpus:
+    """A source may end with the cue that is `given` for it, but not with another."""
+    counts = np.zeros(len(sources), np.int64)
+    for row, (source, cue) in enumerate(zip(sources, given, strict=True)):
+        own: set[str] = set()
+        while len(source) > 1 and all(tag in known for tag in _tags(source[-1], known)):
+            own.update(_tags(source.pop(), known))
+            counts[row] += 1
+        if own - {tag for word in cue for tag in _tags(word, known)}:
+            raise CascadeError(
+                f"{place_of(sources, row)}: the source ends with the cue "
+                f"{' '.join(sorted(own))!r}, but {' '.join(cue)!r} is given too; expected one cue"
+            )
+    return _split(sources, counts)[0]
+
+
 def _trailing_tags(corpus: Corpus, known: Collection[str], most: int) -> Offsets:
     lengths, least = np.diff(corpus.offsets), int(NO_CUE not in known)
     if (short := np.flatnonzero(lengths <= least)).size:

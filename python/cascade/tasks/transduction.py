@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.arguments import whole
-from cascade.data import Corpus, Pairs, Text, Tokenizer, Vocabulary
+from cascade.data import Corpus, Pairs, Text, Tokenizer, Vocabulary, as_corpus
 from cascade.data.corpus import normal_word
 from cascade.data.pairs import pairs_of
+from cascade.data.spelling import Spelling, are_unspaced, spelling_of
+from cascade.data.unmarking import unmarked
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import Design
 from cascade.engine.each import Varying, distinct
 from cascade.engine.members import Members
 from cascade.engine.stored import Metadata
 from cascade.engine.training import Training
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 from cascade.limits import MAX_SENTENCE_LENGTH
 from cascade.tasks.arrays import output_classes
 from cascade.tasks.cueing import Prompts, Wiring
@@ -33,10 +35,9 @@ from cascade.tasks.lexicon import (
     as_pairs,
     sources_and_cues,
     used_words,
+    without_own_cues,
 )
 from cascade.tasks.task import Task, mean_surprisals
-
-_FEW_WORDS = 20
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Transduction(Task[Pairs]):
     longest_target: int = 0
     most_tags: int = 1  # in one of those cues
     unknown: bool = False
+    cues_in_sources: tuple[str, ...] = ()  # those that have been words of a source too
+    literal: bool = False  # as in a Spelling
 
     @property
     def lexicon(self) -> Lexicon:
@@ -61,40 +64,55 @@ class Transduction(Task[Pairs]):
     def wiring(self) -> Wiring:
         return Wiring(self.hold_cue, len(self.lexicon.inputs) if self.feedback else None)
 
-    def read(self, data: object) -> Pairs:
-        """The pairs, split into words as this model splits them."""
-        given, split = as_pairs(cast(PairsLike, data)), self.tokenizer.apply
-        return pairs_of([split(given.sources), given.cues, split(given.targets)], given.labels)
+    @property
+    def spelling(self) -> Spelling:
+        """Of sources."""
+        return spelling_of(self.tokenizer, self.known and self.known.inputs, (), self.literal)
 
-    def lexicon_of(self, *sets: Pairs) -> Lexicon:
+    @property
+    def target_spelling(self) -> Spelling:
+        """Letter by letter, a letter in another case is a mistake, so it is not respelt."""
+        words = self.known and self.known.outputs
+        if self.tokenizer.characters and not self.literal:
+            words = None
+        return spelling_of(self.tokenizer, words, self.terminators or (), self.literal)
+
+    def read(self, data: object) -> Pairs:
+        """The pairs, in this model's spelling."""
+        given = as_pairs(cast(PairsLike, data))
+        sources = self.spelling.for_training(given.sources)
+        targets = self.target_spelling.for_training(given.targets)
+        return pairs_of([sources, given.cues, targets], given.labels)
+
+    def with_words_of(self, sets: Sequence[Pairs]) -> Self:
+        """If sources and targets are single words, as in inflection, a step is a letter."""
+
         def words(corpora: Iterable[Corpus]) -> list[str]:
             return sorted({word for corpus in corpora for word in used_words(corpus)})
 
-        sources, cues = words(p.sources for p in sets), words(as_inputs(p.cues, ()) for p in sets)
-        targets = words(pairs.targets for pairs in sets)
-        whole_words = all(len(p.sources.ids) + len(p.targets.ids) == 2 * len(p) for p in sets)
-        if whole_words and len(sources) > _FEW_WORDS and max(map(len, sources)) > 1:
-            warn(
-                "each source and each target is read as one word, so no new word can be "
-                "transformed. For a letter a step, pass --characters, or "
-                "tokenizer=Tokenizer(characters=True)"
-            )
-        return Lexicon.of([*sources, *cues], targets, self.terminators, self.unknown)
+        task, sets = self, [self.read(pairs) for pairs in sets]
+        if are_unspaced([p.sources for p in sets]) and are_unspaced([p.targets for p in sets]):
+            task = replace(self, tokenizer=replace(self.tokenizer, characters=True))
+            sets = [task.read(pairs) for pairs in sets]
+        inputs = [*words(p.sources for p in sets), *words(as_inputs(p.cues, ()) for p in sets)]
+        outputs = words(pairs.targets for pairs in sets)
+        return replace(task, known=Lexicon.of(inputs, outputs, self.terminators, self.unknown))
 
     def extended(self, data: Varying[Pairs]) -> Self:
-        known = self.known or self.lexicon_of(*distinct(data))
+        task = replace(self if self.known else self.with_words_of(distinct(data)), literal=False)
 
         def trained_on(pairs: Pairs) -> Any:
-            cues = as_inputs(pairs.cues, known.inputs)
+            pairs = task.read(pairs)
+            cues = as_inputs(pairs.cues, task.lexicon.inputs)
             return replace(
-                self,
-                known=known,
+                task,
+                cues_in_sources=tuple({*used_words(cues)} & {*used_words(pairs.sources)}),
                 most_tags=int(np.diff(cues.offsets).max()),
                 cues=tuple(used_words(cues)),
                 longest_target=int(np.diff(pairs.targets.offsets).max()),
             )
 
-        return self.gathered([self, *map(trained_on, distinct(data))])
+        return self.gathered([task, *map(trained_on, distinct(data))])
 
     @classmethod
     def gathered(cls, tasks: Sequence[Self]) -> Self:
@@ -102,6 +120,7 @@ class Transduction(Task[Pairs]):
             next((task for task in tasks if task.known is not None), tasks[0]),
             most_tags=max(task.most_tags for task in tasks),
             cues=tuple({cue: 0 for task in tasks for cue in task.cues}),
+            cues_in_sources=tuple(sorted({cue for task in tasks for cue in task.cues_in_sources})),
             longest_target=max(task.longest_target for task in tasks),
         )
 
@@ -123,6 +142,7 @@ class Transduction(Task[Pairs]):
     def steps(
         self, data: Pairs, design: Design, classes: Mapping[str, object] | None = None
     ) -> Data:
+        data = self.read(data)  # the first fit has chosen its tokenizer since
         prompts = self.lexicon.prompts(data.sources, data.cues, self.cues)
         targets = self.lexicon.targets(data.targets)
         numbers = None if classes is None else output_classes(classes, self.lexicon.outputs)
@@ -147,13 +167,12 @@ class Transduction(Task[Pairs]):
         return training.over(for_pairs(len(data), training.given))
 
     def prompts(self, sources: Text | Pairs, cue: Cues = None) -> Prompts:
+        if not isinstance(sources, Pairs):  # an end marker would be taken for the cue
+            sources = unmarked(as_corpus(sources), self.spelling.is_learnt)
         corpus, cues = sources_and_cues(sources, cue, self.cues, self.most_tags)
-        if cue is not None and len(corpus) and all(set(s[-1:]) & {*self.cues} for s in corpus):
-            warn(
-                "every source ends with a cue, which is read as a word of the source, since a cue "
-                "was given too"
-            )
-        return self.lexicon.prompts(self.tokenizer.apply(corpus), cues, self.cues)
+        if cue is not None and not isinstance(sources, Pairs):
+            corpus = without_own_cues(corpus, cues, {*self.cues} - {*self.cues_in_sources})
+        return self.lexicon.prompts(self.spelling.apply(corpus), cues, self.cues)
 
     def decode(
         self, members: Members, prompts: Prompts, max_length: int | None = None
@@ -202,6 +221,8 @@ class Transduction(Task[Pairs]):
             whole("longest_target", metadata["longest_target"], 0),
             whole("most_tags", metadata.get("most_tags", 1)),
             bool(metadata.get("unknown")),
+            tuple(metadata.get("cues_in_sources", ())),
+            bool(metadata.get("literal", True)),
         )
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, Text, Tokenizer, Vocabulary, as_corpus, encode
-from cascade.data.corpus import word_counts
+from cascade.data.corpus import in_passages, word_counts
 from cascade.data.encoding import UnknownWordError
+from cascade.data.spelling import Lines, Spelling, lines_in, spelling_of
 from cascade.data.vocabulary import commonest_words, require_words
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import LOOSE, NESTED, Blueprint, Design, StageDesign
@@ -51,6 +52,8 @@ class Words(Task[Corpus]):
     unknown: bool = False
     class_ends: tuple[int, ...] = ()  # of learned classes
     unordered: tuple[str, ...] = ()  # a given vocabulary, until learned classes put it in order
+    lines: Lines | None = None  # of its first training text
+    literal: bool = False  # as in a Spelling
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -63,11 +66,19 @@ class Words(Task[Corpus]):
         """The input before the first word."""
         return -1 if self.boundary is None else self.vocabulary.index(self.boundary)
 
+    @property
+    def spelling(self) -> Spelling:
+        return spelling_of(self.tokenizer, self.known, (self.boundary,), self.literal)
+
     def read(self, data: object) -> Corpus:
-        return self.tokenizer.apply(as_corpus(cast(Text, data)))
+        corpus = as_corpus(cast(Text, data))
+        return self.spelling.for_training(
+            in_passages(corpus) if self.lines == "passages" else corpus
+        )
 
     def encode(self, corpus: Corpus) -> Encoded:
-        return encode(corpus, self.vocabulary, self.boundary)
+        """The first training text was read before there was a vocabulary to respell it by."""
+        return encode(self.spelling.for_training(corpus), self.vocabulary, self.boundary)
 
     def extended(self, data: Varying[Corpus]) -> Self:
         known, ends, corpora = self.known, self.class_ends, distinct(data)
@@ -80,11 +91,13 @@ class Words(Task[Corpus]):
                 words = [*{**dict.fromkeys(word for word in words if word in given), **given}]
             known = Vocabulary(words)
         if self.known is None and self.softmax_classes == LEARNED:
-            tokens = np.concatenate([encode(own, known, self.boundary).tokens for own in corpora])
+            numbering = replace(self, known=known, literal=False)
+            tokens = np.concatenate([numbering.encode(own).tokens for own in corpora])
             classes = learned_classes(tokens, len(known))
             known = Vocabulary(known[i] for i in np.argsort(classes, kind="stable").tolist())
             ends = tuple(np.bincount(classes).cumsum().tolist())
-        return replace(self, known=known, class_ends=ends, unordered=())
+        lines = self.lines or lines_in(corpora[0])
+        return replace(self, known=known, class_ends=ends, unordered=(), lines=lines, literal=False)
 
     @classmethod
     def gathered(cls, tasks: Sequence[Self]) -> Self:
@@ -226,6 +239,8 @@ class Words(Task[Corpus]):
             bool(metadata.get("unknown")),
             tuple(metadata.get("class_ends", ())),
             tuple(metadata.get("unordered", ())),
+            metadata.get("lines"),
+            bool(metadata.get("literal", True)),
         )
 
 

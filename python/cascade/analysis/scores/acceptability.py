@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from cascade.analysis.scores.passages import Passages
 from cascade.data import Corpus, MinimalPairs
-from cascade.data.vocabulary import look_up
+from cascade.data.stimuli import Stimuli
 from cascade.engine.options import ContextOptions
-from cascade.errors import CascadeError, warn
-from cascade.prediction import Floats, LanguageModel, in_context, scorer_of
+from cascade.errors import CascadeError
+from cascade.prediction import Floats, LanguageModel, Measures, in_context, scorer_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,8 @@ def minimal_pair_accuracy(
     """One row for each "phenomenon" or "paradigm", or with `by=None` one row in all.
 
     The columns are `pairs`; `accuracy`, the share in which the grammatical sentence is the more
-    probable; `ties`, which count as wrong; and `unknown`, the pairs with an unknown word.
+    probable; `ties`, which count as wrong; `unknown`, the pairs with an unknown word; and
+    `left_out`, those whose sentences differ in one, which count neither as right nor as wrong.
     """
     if by not in ("phenomenon", "paradigm", None):
         raise CascadeError(f"found by={by!r}; expected 'phenomenon', 'paradigm' or None")
@@ -47,17 +49,19 @@ class Judgements:
     right: Floats
     tied: NDArray[np.bool_]
     unknown: NDArray[np.bool_]
+    left_out: NDArray[np.bool_]
 
     @classmethod
     def of(cls, model: LanguageModel, pairs: MinimalPairs) -> Judgements:
         if not isinstance(pairs, MinimalPairs):
             raise CascadeError(f"found a {type(pairs).__name__}; expected MinimalPairs")
-        good, unknown_in_good = _sentence_scores(model, pairs.good)
-        bad, unknown_in_bad = _sentence_scores(model, pairs.bad)
-        warn_of_tokenizer(model, pairs.good)
-        tied = np.isclose(good, bad, rtol=0, atol=_TIE)
-        right = np.where(np.isnan(good + bad), np.nan, (good > bad) & ~tied)
-        return cls(model, pairs, right, tied, unknown_in_good | unknown_in_bad)
+        good, bad = _Sentences.of(model, pairs.good), _Sentences.of(model, pairs.bad)
+        # What <unk> leaves out of a word's probability cancels if both have the same words.
+        left_out = np.array([a != b for a, b in zip(good.strangers, bad.strangers, strict=True)])
+        tied = np.isclose(good.logs, bad.logs, rtol=0, atol=_TIE) & ~left_out
+        better = (good.logs > bad.logs) & ~tied & ~left_out
+        right = np.where(np.isnan(good.logs + bad.logs), np.nan, better)
+        return cls(model, pairs, right, tied, good.unknown | bad.unknown, left_out)
 
     def table(self, by: str | None) -> pd.DataFrame:
         groups: Sequence[str] = [""] * len(self.pairs)
@@ -69,45 +73,43 @@ class Judgements:
             return np.array([np.bincount(group, row) for row in np.broadcast_to(values, shape)])
 
         shape = self.right.shape
-        sizes = totals(np.ones(shape[1]))
+        sizes, judged = totals(np.ones(shape[1])), totals(~self.left_out)
         return scorer_of(self.model).table(
             {} if by is None else {by: names},
             {
                 "pairs": sizes.astype(np.int64),
-                "accuracy": totals(self.right) / sizes,
+                "accuracy": totals(self.right) / np.where(judged, judged, np.nan),
                 "ties": totals(self.tied).astype(np.int64),
                 "unknown": totals(self.unknown).astype(np.int64),
+                "left_out": totals(self.left_out).astype(np.int64),
             },
         )
 
 
-def _sentence_scores(model: LanguageModel, corpus: Corpus) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each sentence's log probability, (members, sentences), and whether it has an unknown word."""
+@dataclass(frozen=True)
+class _Sentences:
+    """For each: its log probability, (members, sentences); whether it has `<unk>`; and the words
+    that were read so.
+    """
+
+    logs: Floats
+    unknown: NDArray[np.bool_]
+    strangers: list[list[str]]
+
+    @classmethod
+    def of(cls, model: LanguageModel, corpus: Corpus) -> _Sentences:
+        passages = Passages.of(model, replace(Stimuli.bare(corpus), restart=None, running=False))
+        logs, starts = passages.measured(_logs)["logs"], passages.steps[passages.edges[:-1]]
+        # A grammar has nothing to say after an impossible word, so that word settles the sentence.
+        impossible = np.logical_or.reduceat(np.isneginf(logs), starts, axis=1)
+        sums = np.add.reduceat(logs, starts, axis=1, dtype=np.float64)
+        unknown = np.logical_or.reduceat(passages.text.tokens == passages.scorer.unknown, starts)
+        strangers: list[list[str]] = [[] for _ in starts]
+        for row, word in passages.unknown_words():
+            strangers[row].append(word)
+        return cls(np.where(impossible, -np.inf, sums), unknown, strangers)
+
+
+def _logs(model: LanguageModel, corpus: Corpus) -> Measures:
     scorer = scorer_of(model)
-    text = scorer.encode(corpus)
-    # Each sentence must start from the same context as its partner.
-    pieces = text.pieces(1) if scorer.carries_context else [text]
-    logs = np.concatenate([scorer.log_probabilities(piece) for piece in pieces], axis=1)
-    # A grammar has nothing to say after an impossible word, so that word settles the sentence.
-    starts = text.offsets[:-1]
-    impossible = np.logical_or.reduceat(np.isneginf(logs), starts, axis=1)
-    sums = np.add.reduceat(logs, starts, axis=1, dtype=np.float64)
-    return np.where(impossible, -np.inf, sums), np.logical_or.reduceat(text.unknown, starts)
-
-
-def warn_of_tokenizer(model: LanguageModel, corpus: Corpus) -> None:
-    """BLiMP has capitals and attached punctuation, which a model of prepared text has never met."""
-    if scorer_of(model).unknown is None:
-        return
-    tolerant = replace(model.tokenizer, lowercase=True, split_punctuation=True)
-    needless = [
-        word
-        for word in model.tokenizer.apply(corpus).words
-        if look_up(model.vocabulary, [word]) == [-1]
-        and max(tolerant(word), key=len) in model.vocabulary
-    ]
-    if needless:
-        warn(
-            f"{len(needless):,} word(s), such as {needless[0]!r}, are unknown only for their "
-            "capitals or punctuation; train with --lowercase and --split-punctuation to score them"
-        )
+    return {"logs": scorer.log_probabilities(scorer.encode(corpus))}

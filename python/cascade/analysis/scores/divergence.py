@@ -125,7 +125,8 @@ class Reference:
         if not np.array_equal(text.offsets, self._text.offsets):
             raise CascadeError(
                 f"the reference splits this text into {len(self._text.tokens):,} words and the "
-                f"model into {len(text.tokens):,}; give both the same tokenizer to compare them"
+                f"model into {len(text.tokens):,}; give both the same tokenizer to compare them, "
+                "and train with --no-strip-markers if the reference writes markers"
             )
         return text
 
@@ -164,7 +165,8 @@ class Reference:
 
 def _places(reference: LanguageModel, model: LanguageModel) -> NDArray[np.int64]:
     """The model's id for each of the reference's words, or -1."""
-    words = [" ".join(model.tokenizer(word)) for word in reference.vocabulary]
+    spelling = scorer_of(model).spelling
+    words = [" ".join(spelling(word)) for word in reference.vocabulary]
     places = np.array(look_up(model.vocabulary, words), np.int64)
     if reference.vocabulary.unknown is not None and (extra := set(model.vocabulary) - set(words)):
         raise CascadeError(

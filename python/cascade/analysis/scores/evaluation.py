@@ -32,14 +32,19 @@ def summarise_text(
     """One summary for each of a model's members."""
     scorer = scorer_of(model)
     text = scorer.encode(corpus)
+    unknown = text.tokens == scorer.unknown
     logs = scorer.log_probabilities(text)
     scores = {"perplexity": perplexities(logs)}
     if scorer.unknown is not None:
-        known = logs[:, text.tokens != scorer.unknown]
+        known = logs[:, ~unknown]
         scores["perplexity_known"] = perplexities(known) if known.size else logs[:, 0] * np.nan
     if grammar is not None:
         scores["divergence"] = Reference(grammar, corpus).divergences(model)
-    counts = {"sentences": len(corpus), "words": len(text.tokens), "unknown": text.unknown.sum()}
+    counts = {
+        "sentences": len(text.offsets) - 1,
+        "words": len(text.tokens),
+        "unknown": unknown.sum(),
+    }
     values: Arrays = scores | {name: np.full(len(logs), n) for name, n in counts.items()}
     if scorer.rules_words_out:
         values["impossible"] = np.isneginf(logs).sum(axis=1)
@@ -56,13 +61,11 @@ def summarise_minimal_pairs(model: LanguageModel, pairs: MinimalPairs) -> list[S
 
 def summarise_suites(model: LanguageModel, suites: "Suites") -> list[Summary]:
     """One summary for each of a model's members. Every suite counts alike in the accuracy."""
-    from cascade.analysis.scores.syntaxgym import judge, suite_table
+    from cascade.analysis.scores.syntaxgym import judge, mean_accuracy, suite_table
 
     each = judge(model, suites)
-    totals = {
-        name: (np.mean if name == "accuracy" else np.sum)(value, axis=1)[:, None]
-        for name, value in each.items()
-    }
+    totals = {name: value.sum(axis=1, keepdims=True) for name, value in each.items()}
+    totals["accuracy"] = mean_accuracy(each)[:, None]
     breakdowns = {"suites": ("suite", suite_table(model, suites, each))}
     return _broken_down(scorer_of(model).table({}, totals), breakdowns)
 

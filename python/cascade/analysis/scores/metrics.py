@@ -61,7 +61,8 @@ def _mapped_classes(
     model: LanguageModel, corpus: Corpus, classes: Mapping[str, str]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Each step's class, and class * vocabulary + word for each of the model's words."""
-    named = {" ".join(model.tokenizer(normal_word(w))): name for w, name in classes.items()}
+    spelling = scorer_of(model).spelling
+    named = {" ".join(spelling(normal_word(w))): name for w, name in classes.items()}
     numbers: dict[object, int] = {}
     of_text, of_model = (
         np.array([numbers.setdefault(named.get(w, (w,)), len(numbers)) for w in words], np.int64)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.analysis.scores.acceptability import warn_of_tokenizer
 from cascade.analysis.scores.divergence import Reference, divergences
 from cascade.analysis.scores.grammaticality import prediction_errors
+from cascade.analysis.scores.passages import Passages
 from cascade.data import Corpus, Text, with_boundary
+from cascade.data.corpus import wrap_ids
 from cascade.data.formats import read_stimuli
-from cascade.data.ragged import offsets_of, rows_and_positions
+from cascade.data.ragged import Offsets, rows_and_positions
 from cascade.data.readers.files import FilePath
 from cascade.data.readers.reading import Reading, ReadingOptions
 from cascade.data.readers.tables import fold
@@ -90,36 +91,38 @@ def score_stimuli(
     With `group`, and for SyntaxGym's suites, the result has the file's own rows. `typed_words`
     gives a row for each word as typed, and `grammar` adds `divergence` and `prediction_error`,
     which takes `frequencies`.
+    Each stimulus starts afresh, unless `carry_context=True` says that they are one text.
     A column with the name of one of the scores' gets the prefix `input_`.
     """
     import pandas as pd
 
     given: dict[str, Any] = dict(options)
-    model = in_context(
-        model, {k: given.pop(k) for k in ContextOptions.__annotations__ if k in given}
-    )
+    context = {k: given.pop(k) for k in ContextOptions.__annotations__ if k in given}
     wanted = Wanted(entropy, entropy_reduction, grammar, frequencies, typed_words, line_numbers)
-    batches = scored_batches(model, path, Reading(encoding, format, column, **given), wanted)
+    reading = Reading(encoding, format, column, **given)
+    batches = scored_batches(model, path, reading, wanted, context)
     return pd.concat(batches, ignore_index=True)
 
 
 def scored_batches(
-    model: LanguageModel, path: FilePath, reading: Reading, wanted: Wanted
+    model: LanguageModel,
+    path: FilePath,
+    reading: Reading,
+    wanted: Wanted,
+    context: Mapping[str, object],
 ) -> Iterator[pd.DataFrame]:
-    """Consecutive parts of the table, of bounded size unless the model carries its context."""
-    scorer, before = scorer_of(model), 0
-    most = math.inf if scorer.carries_context else _BATCH_ROWS / scorer.count
-    for stimuli in read_stimuli(path, reading, most):
-        corpus = stimuli.corpus
-        if not before:
-            warn_of_tokenizer(model, corpus)
+    """Consecutive parts of the table, of bounded size unless the context runs through them all."""
+    model = in_context(model, context)
+    scorer, before, running = scorer_of(model), 0, bool(context.get("carry_context"))
+    for stimuli in read_stimuli(path, reading, math.inf if running else _BATCH_ROWS / scorer.count):
         with warnings.catch_warnings():
             if before:
                 warnings.filterwarnings("ignore", "nearly every row")
-            scores = measure(model, stimuli, wanted)
+            own = replace(stimuli, running=running and stimuli.owners is None)
+            scores = measure(model, own, wanted)
         if "sentence" in scores.labels:
             scores.labels["sentence"] += before
-        before += len(corpus)
+        before += len(stimuli.corpus)
         table = scorer.table(scores.labels, scores.values)
         yield with_columns(table, stimuli, scores.rows)
 
@@ -140,21 +143,23 @@ def with_columns(table: pd.DataFrame, stimuli: Stimuli, rows: NDArray[np.int64])
 
 def measure(model: LanguageModel, stimuli: Stimuli, wanted: Wanted) -> Scores:
     """A row for each of the model's words, for each typed word, or for each row that was joined."""
-    corpus, scorer = stimuli.corpus, scorer_of(model)
-    split = model.tokenizer.apply(corpus)
-    size = (len(split.ids) + len(split)) * scorer.count
+    passages = Passages.of(model, stimuli)
+    typed, spelt = passages.typed, passages.spelt
+    size = (len(spelt.ids) + len(spelt)) * passages.scorer.count
     require_memory(size * BYTES_A_ROW, f"a table of {size:,} surprisals")
-    values = _by_passage(model, stimuli, wanted)
+    values = passages.measured(partial(_by_step, wanted=wanted))
+    # A row or a line counts as one sentence in the labels, however it was cut.
+    numbered = passages.edges if stimuli.owners is None else np.arange(len(typed) + 1)
     if wanted.typed_words:
-        order = np.argsort(stimuli.rows_of_words, kind="stable")
-        rows = stimuli.rows_of_words[order]
-        labels = {name: label[order] for name, label in step_labels(corpus, None).items()}
-        values = _gathered(model, corpus, split, values, np.argsort(order), len(rows))
+        order = np.argsort(passages.rows, kind="stable")
+        rows = passages.rows[order]
+        labels = {name: label[order] for name, label in _labels(typed, numbered).items()}
+        values = _gathered(passages, values, np.argsort(order), len(rows))
     elif stimuli.owners is not None:
         rows, labels = np.arange(len(stimuli.cells)), {}
-        values = _gathered(model, corpus, split, values, stimuli.owners, len(rows))
+        values = _gathered(passages, values, passages.rows, len(rows))
     else:
-        labels = step_labels(split, model.boundary)
+        labels = _labels(with_boundary(spelt, model.boundary), numbered)
         rows = labels["sentence"] - 1
     if wanted.line_numbers:
         if not stimuli.lines.all():
@@ -163,15 +168,8 @@ def measure(model: LanguageModel, stimuli: Stimuli, wanted: Wanted) -> Scores:
     return Scores(rows, labels, values)
 
 
-def _by_passage(model: LanguageModel, stimuli: Stimuli, wanted: Wanted) -> Measures:
-    """No passage depends on another, even for a model that carries its context."""
-    corpus, edges = stimuli.corpus, stimuli.passages
-    if edges is None or not scorer_of(model).carries_context:
-        return _by_step(model, corpus, wanted)
-    if len(edges) > len(corpus):
-        return _by_step(in_context(model, {"carry_context": False}), corpus, wanted)
-    parts = [_by_step(model, corpus[a:b], wanted) for a, b in pairwise(edges.tolist())]
-    return {name: np.concatenate([part[name] for part in parts], axis=1) for name in parts[0]}
+def _labels(corpus: Corpus, edges: Offsets) -> Labels:
+    return step_labels(wrap_ids(corpus.words, corpus.ids, corpus.offsets[edges]), None)
 
 
 def _by_step(model: LanguageModel, corpus: Corpus, wanted: Wanted) -> Measures:
@@ -180,27 +178,23 @@ def _by_step(model: LanguageModel, corpus: Corpus, wanted: Wanted) -> Measures:
         scorer.encode(corpus), entropy=wanted.entropy, entropy_reduction=wanted.entropy_reduction
     )
     if wanted.grammar is not None:
-        reference = Reference(wanted.grammar, model.tokenizer.apply(corpus), sampled=False)
+        reference = Reference(wanted.grammar, corpus, sampled=False)
         values["divergence"] = reference.per_step(model, divergences)
         values["prediction_error"] = prediction_errors(reference, model, wanted.frequencies)
     return values
 
 
 def _gathered(
-    model: LanguageModel,
-    typed: Corpus,
-    split: Corpus,
+    passages: Passages,
     values: Measures,
     owners: NDArray[np.int64],
     count: int,
 ) -> Measures:
     """From a value for each step to one for each of `count` rows, which own the typed words."""
-    pieces = np.array([len(model.tokenizer(word)) for word in typed.words], int)[typed.ids]
-    sentences, positions = rows_and_positions(split.offsets)
-    steps = with_boundary(split, model.boundary).offsets[sentences] + positions
-    # A row's words follow each other.
-    first_words = np.flatnonzero(np.diff(owners, prepend=-1))
-    starts, filled = offsets_of(pieces)[first_words], owners[first_words]
+    sentences, positions = rows_and_positions(passages.spelt.offsets)
+    steps, owners = passages.steps[sentences] + positions, owners[passages.typed_word_of_pieces]
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))  # a row's words follow each other
+    filled = owners[starts]
     sizes, gathered = np.diff(starts, append=len(steps)), {}
     for name, value in values.items():
         totals = np.add.reduceat(value[:, steps], starts, axis=1, dtype=np.float64)

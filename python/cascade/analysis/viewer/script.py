@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cascade.analysis.excerpts import beginning
 from cascade.analysis.scores.divergence import Reference
 from cascade.analysis.subject import Names, Steps, Subject
-from cascade.data import Corpus, Patterns
+from cascade.data import UNKNOWN, Corpus, Patterns
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
 from cascade.models.network import Network, Sequences
@@ -74,6 +74,8 @@ def script_of(
         notes.append(f"These are the first {last} of {total:,} sequences.")
     if count < len(sentences) and sentences[count] == last:
         notes.append(f"Only the first {count} steps of the sequence are shown.")
+    if UNKNOWN in steps.labels["word"][:count]:
+        notes.append(f"{UNKNOWN} stands for every unknown word; its bar is not that of any one.")
     return Script(
         steps,
         steps.rows[:count],

@@ -27,6 +27,7 @@ def generate(
 ) -> None:
     """Print sentences drawn from a trained model, one a line."""
     from cascade.arguments import seed_or_fresh
+    from cascade.data.corpus import lines_of
     from cascade.models.generation import Generative
 
     opened = open_model(model, part)
@@ -40,4 +41,4 @@ def generate(
         n, seed=used, prefix=prefix, temperature=temperature, max_length=max_length
     )
     options.announce_seed(seed, used)
-    sys.stdout.writelines(" ".join(sentence) + "\n" for sentence in corpus)
+    sys.stdout.writelines(line + "\n" for line in lines_of(corpus))

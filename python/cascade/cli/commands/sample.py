@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cascade.cli import options
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 
 
 @options.reads_data
@@ -38,6 +38,7 @@ def sample(
     """Print sentences drawn from a grammar, one a line."""
     from cascade.arguments import seed_or_fresh
     from cascade.data import Corpus
+    from cascade.data.corpus import lines_of
     from cascade.data.labeled import table_of
     from cascade.data.readers.tables import write_rows
     from cascade.grammar import Grammar
@@ -64,10 +65,4 @@ def sample(
         exclude=None if exclude is None else Corpus.load(exclude, **reading),
     )
     options.announce_seed(seed, used)
-    if (corpus.offsets[1:] == corpus.offsets[:-1]).any():
-        message = (
-            "empty sentences are blank lines, which readers skip without --keep-empty; "
-            "--min-length 1 avoids them"
-        )
-        warn(message)
-    sys.stdout.writelines(" ".join(sentence) + "\n" for sentence in corpus)
+    sys.stdout.writelines(line + "\n" for line in lines_of(corpus))

@@ -75,10 +75,10 @@ def score(
         )
         write_frame(table.drop(columns="steps").round(10), sys.stdout, raw=how.raw)
         return
-    predictor = as_language_model(opened, model, context_of(flags))
+    predictor, context = as_language_model(opened, model), context_of(flags)
     reference = None if grammar is None else open_grammar(grammar, how.encoding)
     counted = None if frequencies is None else Corpus.load(frequencies, encoding=how.encoding)
     wanted = Wanted(entropy, entropy_reduction, reference, counted, typed_words, line_numbers)
-    for number, scores in enumerate(scored_batches(predictor, text, how, wanted)):
+    for number, scores in enumerate(scored_batches(predictor, text, how, wanted, context)):
         # Further digits are rounding error: 1.0000000000000002 for a word with half a chance.
         write_frame(scores.round(10), sys.stdout, header=number == 0, raw=how.raw)

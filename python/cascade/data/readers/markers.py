@@ -2,6 +2,7 @@
 
 import re
 
+EMPTY_SENTENCE = "</s>"  # as a line or a cell; a blank one would be skipped
 START = re.compile(
     r"^(?:(?i:<s>|[<\[]\|?(?:bos|sos|cls|start|startoftext|begin_of_text)\|?[>\]])|_*[BS]OS_*$)"
 )

@@ -7,16 +7,13 @@ from functools import partial
 from itertools import groupby, pairwise, product
 
 from cascade.data.readers.tables import NUMBER, Table, fold
+from cascade.data.sentences import sentence_starts
 from cascade.errors import CascadeError
 
-_END = re.compile(r"[.?!。？！…]['\"’”»)\]]*$")
-_CLOSING = re.compile(r"['’”»)\].?!]+")
-_ABBREVIATION = re.compile(r"\W*(?:(?i:mr|mrs|ms|dr|prof|st)|[A-HJ-Z])\.")
 _MISSING = ("NA", "#N/A", "N/A", "n/a", "NaN")
 # A comma may be a decimal point or may mark thousands, so it is neither.
 _NUMBERED = re.compile(r"([^\d,]*)\d[^,]*")
 _PLACES = ("region", "zone", "position")  # how columns of them are named
-_FEW_SENTENCES = 2
 
 
 @dataclass(frozen=True)
@@ -62,14 +59,6 @@ def read_passages(table: Table) -> list[list[Row]]:
     passages = [rows if order is None else _ordered(table, order, rows) for rows in groups.values()]
     if order is None and reading.restart is None:
         _warn_of_second_starts(table, passages)
-    for rows in passages if reading.restart is None else []:
-        if (count := len(list(sentences_of(rows, restart=True)))) > _FEW_SENTENCES:
-            file.warn(
-                rows[0].line,
-                f"the group that starts here has about {count:,} sentences, and is read as one. "
-                "--restart ends a sentence at each full stop; --no-restart says that this is meant",
-            )
-            break
     return passages
 
 
@@ -120,19 +109,6 @@ def _ordered(table: Table, column: str, rows: list[Row]) -> list[Row]:
 
 def _natural(cell: str) -> list[str | float]:
     return [float(part) if i % 2 else part for i, part in enumerate(re.split("([0-9]+)", cell))]
-
-
-def sentence_starts(words: Sequence[str]) -> list[int]:
-    """Where a sentence begins within running text, apart from the first."""
-    cased = next((c.isupper() for word in words for c in word if c.isalpha()), False)
-    starts, ended = [], False
-    for index, word in enumerate(words):
-        if ended and _CLOSING.fullmatch(word):
-            continue
-        if ended and not (cased and word[0].islower()):
-            starts.append(index)
-        ended = bool(_END.search(word)) and not _ABBREVIATION.fullmatch(word)
-    return starts
 
 
 def sentences_of(rows: Sequence[Row], *, restart: bool) -> Iterator[tuple[list[str], list[Row]]]:

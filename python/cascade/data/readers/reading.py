@@ -17,8 +17,8 @@ class ReadingOptions(TypedDict, total=False):
     """The fields of `Reading` that loaders pass on without naming them."""
 
     columns: str | Sequence[str] | None
-    strip_markers: bool
-    keep_empty: bool
+    strip_markers: bool | None
+    keep_empty: bool | None
     raw: bool
     group: str | Sequence[str] | None
     order: str | None
@@ -34,21 +34,23 @@ class Reading:
         format: One of `FORMATS`. By default the first lines decide.
         column: The column that holds the sentences.
         columns: A name for each column, as a list or with commas. `-` leaves one out.
-        strip_markers: Drop markers such as `<s>` and `<eos>` from both ends of each sentence.
-        keep_empty: Read a blank line, or an empty cell, as a sentence of no words.
+        strip_markers: Drop markers such as `<s>` and `<eos>` from both ends of each sentence, or
+            keep them as words. By default a model drops those that it has not learnt.
+        keep_empty: Read a blank line, or an empty cell, as a sentence of no words, or skip it. By
+            default it is skipped, unless a grammar could have written it.
         raw: Leave the `'` that guards a formula in a table's cell.
         group: Columns. Rows that agree in them are joined, as the words or regions of one text.
         order: The column by which a group's rows are sorted.
-        restart: Cut the joined text into sentences. By default it is not, with a warning if it
-            seems to hold many.
+        restart: Cut each group, row or line into sentences, or leave it whole. By default a model
+            scores it as its training text was cut.
     """
 
     encoding: str = "utf-8"
     format: str | None = None
     column: str | None = None
     columns: str | Sequence[str] | None = None
-    strip_markers: bool = False
-    keep_empty: bool = False
+    strip_markers: bool | None = None
+    keep_empty: bool | None = None
     raw: bool = False
     group: str | Sequence[str] | None = None
     order: str | None = None
@@ -69,7 +71,7 @@ class Reading:
                 "source,target,cue, for a format that has columns"
             )
         for name in ("strip_markers", "keep_empty", "raw"):
-            if (value := getattr(self, name)) not in (True, False):
+            if (value := getattr(self, name)) not in (True, False, None):
                 raise CascadeError(f"{name} is {value!r:.60}; expected True or False")
         if not all(isinstance(name, str) for name in [*self.groups, self.order or ""]):
             raise CascadeError(
@@ -80,8 +82,6 @@ class Reading:
                 "--group and --order join a table's words or regions into running text; "
                 "name the column that holds them with --column"
             )
-        if self.restart and not self.joins:
-            raise CascadeError("--restart cuts up the text that --group joins, so it needs --group")
 
     @property
     def groups(self) -> list[str]:

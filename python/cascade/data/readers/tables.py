@@ -362,7 +362,7 @@ class Table:
         else:
             self._warn_of_a_header_in_the_rows()
         width = len(self.header)
-        blank = width == 1 and self.file.reading.keep_empty
+        blank = width == 1 and bool(self.file.reading.keep_empty)
         named = [(i, name) for i, name in enumerate(self.header) if name]
         for number, cells in read_rows(
             self.file, self.separator, after=self.header_line, blank=blank
