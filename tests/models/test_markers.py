@@ -10,7 +10,14 @@ pytestmark = pytest.mark.filterwarnings("error::cascade.CascadeWarning")
 
 PLAIN = ["owls hoot", "foxes run", "owls run"]
 SMALL = {"epochs": 2, "threads": 1}
-FORMS = ["<s> {} </s>", "<S> <S> {}", "[CLS] {} [SEP]", "BOS {} EOS", "<s>{}</s>", "{} <eos>"]
+FORMS = [
+    "<s> {} </s>",
+    "<S> <S> {} </s> </s>",
+    "[CLS] {} [SEP]",
+    "BOS {} EOS",
+    "<s>{}</s>",
+    "{} <eos>",
+]
 
 
 def marked(form, lines=PLAIN):
@@ -30,8 +37,9 @@ def test_marked_text_gives_the_plain_texts_numbers(form, option):
         assert model.surprisal(marked(form)).equals(expected)
 
 
-def test_vocabularies_stimuli_and_experiments_drop_them(tmp_path):
-    (path := tmp_path / "marked.txt").write_text("\n".join(marked("<bos> {} <eos>")))
+@pytest.mark.parametrize("form", ["<bos> {} <eos>", "<s> {} </s>"])
+def test_vocabularies_stimuli_and_experiments_drop_them(form, tmp_path):
+    (path := tmp_path / "marked.txt").write_text("\n".join(marked(form)))
     assert cascade.Vocabulary.of(path) == cascade.Vocabulary.of(PLAIN)
     model = NGram(2).fit(PLAIN)
     typed = cascade.score_stimuli(model, path, typed_words=True)
@@ -70,6 +78,14 @@ def test_classifiers_and_transducers_drop_them():
 def test_one_that_serves_as_a_word_stays(lines, word):
     model = NGram(2).fit(lines)
     assert model.surprisal(lines[0]).word.tolist().count(word) == lines[0].split().count(word)
+
+
+def test_nothing_but_markers_is_refused_where_words_are_needed():
+    pairs = cascade.MinimalPairs([("a", "a"), ("a", "<s>")])
+    with pytest.raises(cascade.CascadeError, match="sentence 2: found only markers"):
+        cascade.minimal_pair_accuracy(NGram(boundary=None).fit(["a"]), pairs)
+    with pytest.raises(cascade.CascadeError, match="sentence 2: found the target ''"):
+        cascade.Transducer("3R", terminators=["."]).fit([("a", "b ."), ("a", "<s>")], **SMALL)
 
 
 def test_a_models_own_ends_and_a_grammars_words_stay():

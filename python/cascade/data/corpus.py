@@ -283,6 +283,10 @@ def verbatim(corpus: Corpus) -> Corpus:
     return new
 
 
+def only_tokens(corpus: Corpus, kept: NDArray[np.bool_]) -> Corpus:
+    return rewritten(corpus, corpus.words, corpus.ids[kept], offsets_of(kept)[corpus.offsets], None)
+
+
 def word_counts(corpus: Corpus) -> NDArray[np.int64]:
     """How often each of `corpus.words` occurs."""
     counts = np.zeros(len(corpus.words), np.int64)

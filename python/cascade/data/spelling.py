@@ -8,13 +8,14 @@ from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cascade.data.corpus import Corpus, cut_lines
+from cascade.data.corpus import Corpus, cut_lines, keeps_markers, only_tokens
 from cascade.data.readers.markers import END, START
 from cascade.data.respelling import Respeller
 from cascade.data.tokenizer import Tokenizer, with_pieces
 from cascade.data.unmarking import unmarked_words
-from cascade.data.vocabulary import Vocabulary
+from cascade.data.vocabulary import BOUNDARY, Vocabulary
 
 # What a text's lines hold: a sentence each, now and then several, or mostly several.
 Lines: TypeAlias = Literal["sentences", "mixed", "passages"]
@@ -50,6 +51,8 @@ class Spelling:
         return pieces
 
     def apply(self, corpus: Corpus) -> Corpus:
+        if (doubled := self.spare_ends(corpus, last=False)) is not None:
+            corpus = only_tokens(corpus, ~doubled)
         if self.tokenizer == Tokenizer() and all(map(self._knows, corpus.words)):
             return corpus
         pieces = self.pieces(corpus)
@@ -65,6 +68,15 @@ class Spelling:
     def pieces(self, corpus: Corpus) -> list[list[str]]:
         """What each of `corpus.words` becomes."""
         return [self(word) for word in unmarked_words(corpus, self.is_learnt)]
+
+    def spare_ends(self, corpus: Corpus, *, last: bool) -> NDArray[np.bool_] | None:
+        """Any tokens `</s>` that stand before another, as n-gram tools pad, or stand `last`."""
+        if BOUNDARY not in self.ends or BOUNDARY not in corpus.words or keeps_markers(corpus):
+            return None
+        is_end = corpus.ids == corpus.words.index(BOUNDARY)
+        spare = np.roll(is_end, -1) & (not self.literal)
+        spare[corpus.offsets[1:][np.diff(corpus.offsets) > 0] - 1] = last
+        return spare & is_end if (spare & is_end).any() else None
 
     def is_learnt(self, marker: str) -> bool:
         pieces = self.tokenizer(marker)

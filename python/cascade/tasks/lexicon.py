@@ -21,7 +21,7 @@ from cascade.data import (
     as_corpus,
     encode,
 )
-from cascade.data.corpus import Sentence, place_of, rewritten, word_counts, wrap_ids
+from cascade.data.corpus import Sentence, only_tokens, place_of, rewritten, word_counts, wrap_ids
 from cascade.data.ragged import Ids, Offsets, offsets_of, renumber, rows_and_positions
 from cascade.data.readers.pair_files import TAG_SEPARATOR
 from cascade.data.vocabulary import look_up
@@ -179,10 +179,12 @@ class Lexicon:
     def targets(self, targets: Corpus) -> Encoded:
         """Each with its terminator, at the end and nowhere else."""
         text = encode(targets, self.outputs, None if self.terminators else BOUNDARY)
-        wrong = self.ends[text.tokens]
-        wrong[text.offsets[1:] - 1] ^= True
+        rows, positions = rows_and_positions(text.offsets)
+        lengths = np.diff(text.offsets)
+        wrong = lengths == 0
+        wrong[rows[self.ends[text.tokens] != (positions == lengths[rows] - 1)]] = True
         if wrong.any():
-            row = int(np.searchsorted(text.offsets, wrong.argmax(), "right")) - 1
+            row = int(wrong.argmax())
             raise CascadeError(
                 f"{place_of(targets, row)}: found the target {' '.join(targets[row])!r:.100}; "
                 f"expected a terminator ({' '.join(self.terminators or [BOUNDARY])}) as its last "
@@ -197,6 +199,4 @@ class Lexicon:
     def stripped(self, corpus: Corpus) -> Corpus:
         if self.terminators or BOUNDARY not in corpus.words:
             return corpus
-        kept = corpus.ids != corpus.words.index(BOUNDARY)
-        offsets = offsets_of(kept)[corpus.offsets]
-        return rewritten(corpus, corpus.words, corpus.ids[kept], offsets, None)
+        return only_tokens(corpus, corpus.ids != corpus.words.index(BOUNDARY))

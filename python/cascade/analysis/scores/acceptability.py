@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cascade.analysis.scores.passages import Passages
 from cascade.data import Corpus, MinimalPairs
+from cascade.data.corpus import place_of
 from cascade.data.stimuli import Stimuli
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError
@@ -99,6 +100,8 @@ class _Sentences:
     @classmethod
     def of(cls, model: LanguageModel, corpus: Corpus) -> _Sentences:
         passages = Passages.of(model, replace(Stimuli.bare(corpus), restart=None, running=False))
+        for row in np.flatnonzero(np.diff(passages.steps[passages.edges]) == 0)[:1].tolist():
+            raise CascadeError(f"{place_of(corpus, row)}: found only markers; expected words")
         logs, starts = passages.measured(_logs)["logs"], passages.steps[passages.edges[:-1]]
         # A grammar has nothing to say after an impossible word, so that word settles the sentence.
         impossible = np.logical_or.reduceat(np.isneginf(logs), starts, axis=1)

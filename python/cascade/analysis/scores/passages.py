@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, with_boundary
-from cascade.data.corpus import cut_lines, verbatim
+from cascade.data.corpus import cut_lines, only_tokens, verbatim
 from cascade.data.ragged import Offsets
 from cascade.data.spelling import Lines
 from cascade.data.stimuli import Stimuli
@@ -44,8 +44,10 @@ class Passages:
         given = scorer.typed(stimuli.corpus)
         words = unmarked_words(given, scorer.spelling.is_learnt)
         rows = stimuli.rows_of_words[np.array(list(map(bool, words)), np.bool_)[given.ids]]
-        typed = verbatim(with_pieces(given, map(str.split, words)))
-        edges = np.arange(len(typed) + 1)
+        typed = with_pieces(given, map(str.split, words))
+        if (ends := scorer.spelling.spare_ends(typed, last=True)) is not None:
+            typed, rows = only_tokens(typed, ~ends), rows[~ends]
+        typed, edges = verbatim(typed), np.arange(len(typed) + 1)
         if stimuli.passages is not None:
             edges = stimuli.passages if given is stimuli.corpus else edges
         elif stimuli.restart:
