@@ -177,6 +177,6 @@ def test_a_cascades_primary_is_a_plain_stack():
 
 
 def test_the_manuals_session_runs():
-    page = Path(__file__).parents[2] / "docs" / "cells.md"
+    page = Path(__file__).parents[2] / "docs" / "guide" / "cells.md"
     ran = doctest.testfile(str(page), False, globs={"cascade": cascade}, encoding="utf-8")
     assert ran.attempted > 0 and ran.failed == 0
