@@ -32,7 +32,10 @@ if __name__ == "__main__":
             raise SystemExit(f"the machine given here is not that of {name}")
         many = cascade.Population(cascade.Classifier("16R"), SEEDS).fit(train, valid=valid)
         right = [net for net in many if net.accuracy(valid) == 1]
-        exact = sum(cascade.extract_automaton(net, train).equivalent(true) for net in right)
+        exact = sum(
+            cascade.extract_automaton(net, train, approximate=True).equivalent(true)
+            for net in right
+        )
         cells = {"Language": name, "States, with any sink": len(table), "Right": len(right)}
         seconds = f"{time.process_time() - start:.1f}"
         manual.row("tomita", cells | {"Exact automaton": exact, "CPU seconds": seconds})

@@ -60,6 +60,11 @@ Results go to standard output, and progress and warnings to standard error. A mi
 message and a non-zero exit status. Every command that reads data also has the
 [reading options](data.md#reading-options). `train` has every one of the [options](options.md), and
 `score` and `evaluate` have [those of the context](scoring.md#the-context).
+
+A command or a `save` replaces only an earlier output of the same kind, as its content shows, and
+never another model's unfinished run, or a workbook that a spreadsheet has saved since. Notes in
+single-spaced lines look like a corpus, so `Corpus.save` replaces them, and `sample -o` replaces no
+plain text. `--overwrite` (`overwrite=True`) replaces anything but a command's own input.
 """
 
 

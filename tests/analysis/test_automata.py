@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 import cascade
-from cascade import Automaton, CascadeError, CascadeWarning
+from cascade import Automaton, CascadeError
 from cascade.analysis.automata.graphs import minimised
 
 NO_THREE_ZEROS = Automaton(["0", "1"], [[1, 0], [2, 0], [3, 0], [3, 3]], [1, 1, 1, 0])
+TOMITA_3 = Automaton(["0", "1"], [[0, 1], [2, 0], [3, 4], [2, 3], [4, 4]], [1, 1, 0, 1, 0])
+STEADY = {"learning_rate": 0.01, "batch_size": 32, "schedule": "linear"}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +50,6 @@ def test_a_difference_is_a_shortest_string_whatever_the_order_of_the_symbols():
         NO_THREE_ZEROS.equivalent(Automaton(["a"], [[0]], [1]))
 
 
-@pytest.mark.filterwarnings("ignore:the network is probably")
 def test_a_classifier_gives_its_minimal_automaton(many, strings):
     machine = cascade.extract_automaton(many[0], strings)
     assert (len(machine), machine.fidelity) == (4, 1) and machine.equivalent(NO_THREE_ZEROS)
@@ -59,18 +60,50 @@ def test_a_population_counts_its_distinct_automata(many, strings):
     census = cascade.extract_automaton(many, strings)
     assert census.positions.tolist() == [[0, 2, 3], [1]]
     assert census.automaton[0].equivalent(NO_THREE_ZEROS)
+    assert (census.automaton[1], census.doubtful.tolist()) == (None, [0, 1])
+    assert cascade.extract_automaton(many, strings, approximate=True).automaton[1].doubts
+    with pytest.raises(CascadeError, match="stands for any member"):
+        cascade.extract_automaton(many[1:2], strings)
+
+
+@pytest.mark.parametrize("cell", ["16GRU", "16LSTM"])
+def test_an_exact_automaton_draws_no_doubt_though_its_network_drifts_on_longer_strings(cell):
+    strings = cascade.sample_labeled("tomita-3", 1500, seed=0, max_length=30)
+    net = cascade.Classifier(cell).fit(strings, epochs=30, **STEADY)
+    machine = cascade.extract_automaton(net, strings)
+    assert machine.equivalent(TOMITA_3) and not machine.doubts
+    assert machine.counterexamples
+
+
+def test_a_deep_automaton_that_is_complete_early_draws_no_doubt():
+    text = cascade.Grammar.parse("S -> a B\nB -> b B [0.5] | c d e f g h i").sample(500, seed=0)
+    text = [sentence for sentence in text if len(sentence) <= 15]
+    model = cascade.Predictor("12R").fit(text, epochs=40, **STEADY)
+    assert len(cascade.extract_automaton(model, text)) == 9
+
+
+def test_the_command_writes_a_counters_automaton_only_if_asked_and_marks_it(command, tmp_path):
+    data, model, picture = (tmp_path / name for name in ("data.tsv", "model", "m.dot"))
+    (strings := cascade.sample_labeled("anbn", 600, seed=0, max_length=16)).save(data)
+    cascade.Classifier("8GRU").fit(strings, epochs=60, **STEADY).save(model)
+    code, out, errors = command("automaton", model, data, "-o", picture)
+    assert (code, out, "--approximate" in errors, picture.exists()) == (1, "", True, False)
+    code, out, errors = command("automaton", model, data, "-o", picture, "--approximate")
+    assert (code, "doubt" in out, errors) == (0, True, "")
+    assert "approximate" in picture.read_text()
 
 
 def test_a_counter_is_not_passed_off_as_an_automaton():
     strings = cascade.sample_labeled("anbn", 600, seed=0, max_length=16)
     net = cascade.Classifier("4LSTM").fit(strings, epochs=60)
-    with pytest.warns(CascadeWarning, match="probably no such automaton"):
-        machine = cascade.extract_automaton(net, strings)
+    with pytest.raises(CascadeError, match=r"no automaton that stands for.*approximate=True"):
+        cascade.extract_automaton(net, strings)
+    machine = cascade.extract_automaton(net, strings, approximate=True)
     assert "doubtful" in repr(machine)
     assert all(machine.predict(each) != net.predict(each) for each in machine.counterexamples)
     text = cascade.Grammar.load("anbn").sample(1000, seed=0)
     predictor = cascade.Predictor("4LSTM").fit(text, epochs=40, learning_rate=0.02)
-    with pytest.warns(CascadeWarning, match="as for a counter"):
+    with pytest.raises(CascadeError, match="as for a counter"):
         cascade.extract_automaton(predictor, text)
 
 
@@ -95,6 +128,7 @@ def test_a_stage_gives_an_automaton_without_the_gaps():
     stage, primary = (cascade.extract_automaton(model, text, part=p) for p in ("nested", "primary"))
     assert len(stage) == len(primary) == 4
     assert stage.next_word("a x")["c"] > 0.1 > primary.next_word("a x")["c"]
+    assert stage.next_word("a x c")["</s>"] > 0.9
 
 
 def test_symbols_stay_text_in_every_file(tmp_path):
@@ -121,8 +155,8 @@ def test_what_is_no_automaton_is_refused(tmp_path, many, strings):
 def test_a_predictor_that_counts_only_now_and_then_is_doubted():
     text = cascade.Grammar.parse("S -> a S b [0.15] | a b [0.85]").sample(2000, seed=0)
     model = cascade.Predictor("8LSTM").fit(text, epochs=30, learning_rate=0.01)
-    with pytest.warns(cascade.CascadeWarning, match="probably no such automaton"):
-        assert cascade.extract_automaton(model, text).counterexamples
+    machine = cascade.extract_automaton(model, text, approximate=True)
+    assert machine.doubts and machine.counterexamples
 
 
 def test_a_state_that_rules_a_word_out_is_a_state_of_its_own():

@@ -50,7 +50,7 @@ def test_score_keeps_the_columns_of_a_spreadsheets_stimuli(run, monkeypatch):
     lines = run("score g.cfg s.csv --column text --entropy")[1].splitlines()
     assert lines[0] == "Item,Cond,sentence,position,word,surprisal,entropy,impossible"
     assert lines[2] == "01,NA,1,2,é,2.0,1.5,False"
-    assert lines[4] == "02,'+wh,2,1,a,0.0,0.0,False"
+    assert lines[4] == "02,+wh,2,1,a,0.0,0.0,False"
 
 
 def test_evaluate_gives_perplexity_and_divergence(run):

@@ -20,7 +20,7 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers():
     safe, raw = io.StringIO(), io.StringIO()
     write_frame(frame, safe)
     write_frame(frame, raw, raw=True)
-    assert safe.getvalue() == "'=w,n\n'=1+1,-1.5\n''@a,\n-1.5,1e-09\n'-,2.0\n"
+    assert safe.getvalue() == "'=w,n\n'=1+1,-1.5\n''@a,\n-1.5,1e-09\n-,2.0\n"
     assert raw.getvalue() == "=w,n\n=1+1,-1.5\n'@a,\n-1.5,1e-09\n-,2.0\n"
 
 
@@ -120,3 +120,32 @@ def test_a_tab_in_a_spreadsheets_cell_stays_in_its_column(write, last):
 @pytest.mark.parametrize("row", ['1,a b,"x, y\nz"', '1,a b,"x\ny, z"', '1,"x\ny, z",a b'])
 def test_a_cell_of_several_lines_that_cannot_be_rows_is_not_warned_of(write, row):
     assert len(read_frame(write(f"a,b,c\n{row}\n"), ["a"])) == 1
+
+
+@pytest.mark.parametrize(
+    "cell", ["+wh", "-wh", "-", "+", "-LRB-", "+that-gap_2.b", "+e\u0301", "-कि"]
+)
+def test_a_signed_name_is_written_as_it_is_and_read_from_either_release(cell):
+    assert escape(cell) == unescape(f"'{cell}") == cell
+    assert unescape(escape(f"'{cell}")) == f"'{cell}"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "+A1",
+        "-wh-b2",
+        "-Sheet.A1",
+        "+R1C1",
+        "+SUM(x)",
+        "-wh+gap",
+        "+cmd|x",
+        "-a b",
+        "+2x",
+        "--",
+        "=wh",
+        "@wh",
+    ],
+)
+def test_whatever_could_compute_is_guarded(cell):
+    assert (escape(cell), unescape(escape(cell))) == (f"'{cell}", cell)

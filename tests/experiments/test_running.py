@@ -90,7 +90,7 @@ def test_a_network_that_stops_early_has_its_own_epochs(tables, tmp_path):
 
 
 def test_raw_cells_are_written_as_they_are_and_read_back_exactly(command, write, tmp_path):
-    write("-LRB- '=x\n", "text.txt")
+    write("-A1 '=x\n", "text.txt")
     path = write("""save_scores = true
         metric = [{ name = "perplexity", label = "'=y" }]
         data.train = "text.txt"
@@ -100,7 +100,7 @@ def test_raw_cells_are_written_as_they_are_and_read_back_exactly(command, write,
         assert command("run", path, "-o", tmp_path / "out", *flags)[0] == 0
         assert list(pd.read_csv(tmp_path / "out/results.csv")["way"]) == [f"{mark}=1", f"{mark}'=1"]
         words = pd.read_csv(next(tmp_path.glob("out/experiments/*/scores/*.csv")))["word"]
-        assert list(words[:2]) == [f"{mark}-LRB-", f"{mark}'=x"]
+        assert list(words[:2]) == [f"{mark}-A1", f"{mark}'=x"]
         table = cascade.Results(tmp_path / "out").table
         assert (list(table["way"]), set(table["metric"])) == (["=1", "'=1"], {"'=y"})
 

@@ -128,7 +128,7 @@ def test_the_command_exports_and_spares_the_model(tmp_path, capsys):
     assert_close(found[:, 0], model.forward([2, 0]))
     with pytest.raises(SystemExit, match="1"):
         main(["export", path, "-o", path])
-    assert "the model itself" in capsys.readouterr().err
+    assert "also an input" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -23,11 +22,12 @@ from cascade.analysis.states import Reals, states_of
 from cascade.analysis.subject import VECTOR, Classes, Example, Examples, Held, Subject, subject_of
 from cascade.analysis.trajectories import held_name, plot_trajectory, spelt
 from cascade.data import LabeledStrings, Pairs, Patterns
-from cascade.data.readers.files import FilePath, check_writable
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.outputs import Output, check_output
 from cascade.engine.design import layers_of
 from cascade.engine.labels import named
 from cascade.engine.options import GATE, PRIMARY
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeError
 from cascade.models.classifier import Classifying, is_classifier
 from cascade.models.model import Trainable, members_of, model_of, task_of
 from cascade.models.parts import PartView
@@ -58,6 +58,7 @@ def analyze(
     classes: Classes | None = None,
     sequence: Example | None = None,
     held: Iterable[Held] | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write one self-contained HTML page about a model, from the first 20,000 words of `data`.
 
@@ -69,7 +70,7 @@ def analyze(
         sequence: Whose trajectory to draw; by default the data's longest of at most 20 words.
         held: Inputs whose fixed points to list and draw; by default the commonest are listed.
     """
-    check_writable(output)
+    check_output(output, Output.PAGE, overwrite)
     if isinstance(model, PartView):
         part, model = model.name, model_of(model)
     single = model[0] if isinstance(model, Population) else model
@@ -108,7 +109,7 @@ def analyze(
         title = f"Stage {name}" if subject.is_stage else "Primary network"
         sections = _PartView(subject, name, shown, classes).sections(sequence, asked)
         blocks.append(Section(title, sections + _automaton(subject, shown)))
-    Page(f"Analysis of a {type(single).__name__}", blocks).save(output)
+    Page(f"Analysis of a {type(single).__name__}", blocks).save(output, overwrite=overwrite)
 
 
 def _automaton(subject: Subject, data: Any) -> list[Block]:
@@ -119,9 +120,9 @@ def _automaton(subject: Subject, data: Any) -> list[Block]:
         return []
     if not 1 < len(task.vocabulary) <= _MOST_SYMBOLS:
         return []
-    with warnings.catch_warnings():  # the page gives the doubts
-        warnings.simplefilter("ignore", CascadeWarning)
-        machine = extract_automaton(subject.model, data, part=subject.part, max_states=_MOST_STATES)
+    machine = extract_automaton(
+        subject.model, data, part=subject.part, max_states=_MOST_STATES, approximate=True
+    )
     if machine.doubts:
         found: list[Block] = [
             f"The network is probably no automaton of up to {_MOST_STATES} states. The best found "

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from cascade.data.readers.files import FilePath, atomic_write
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.outputs import Output, output_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -132,7 +133,7 @@ class Page:
         template = files("cascade.analysis").joinpath("page.html").read_text(encoding="utf-8")
         return environment.from_string(template).render(page=self)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         text = self.html()
-        with atomic_write(path, binary=True) as stream:
+        with output_file(path, Output.PAGE, overwrite, binary=True) as stream:
             stream.write(text.encode(errors="backslashreplace"))  # a file's name can be any bytes

@@ -92,6 +92,16 @@ OverwriteResults = Annotated[
         "--overwrite", help="Discard the folder's results of this name, and files in their way."
     ),
 ]
+TableFile = Annotated[
+    Path | None,
+    typer.Option(
+        "-o", "--output", metavar="FILE", help="Write to this file; .xlsx is for spreadsheets."
+    ),
+]
+ResultsFile = Annotated[
+    Path | None,
+    typer.Option("--table", metavar="FILE.xlsx", help="Write the results here too, as for Excel."),
+]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 ]

@@ -41,9 +41,9 @@ def print_findings(findings: Findings, *, all_tables: bool = False) -> None:
         print(f"The report has {counted(left, 'more table')}; --all-tables prints every one.\n")
 
 
-def print_written(*paths: Path) -> None:
+def print_written(*paths: Path | None) -> None:
     sys.stdout.flush()
-    print("wrote", " and ".join(map(str, paths)), file=sys.stderr)
+    print("wrote", " and ".join(str(path) for path in paths if path), file=sys.stderr)
 
 
 def _plain(text: str) -> str:

@@ -16,13 +16,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cascade.data.ragged import Ids, Offsets, Selection, chunks, gather, offsets_of, renumber
-from cascade.data.readers.files import FilePath, TextFile, atomic_write
+from cascade.data.readers.files import FilePath, TextFile
 from cascade.data.readers.json_lines import json_fields
 from cascade.data.readers.markers import EMPTY_SENTENCE
+from cascade.data.readers.outputs import Output, output_file
 from cascade.data.readers.passages import Row, read_passages, sentences_of
 from cascade.data.readers.prose import SENTENCE_COLUMN, warn_unless_prose
 from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.tables import Table, separator_of, write_rows
+from cascade.data.readers.table_files import is_table, save_table
+from cascade.data.readers.tables import Table, separator_of
 from cascade.data.sentences import SENTENCE_END, is_prose, sentence_starts
 from cascade.errors import CascadeError, warn
 from cascade.limits import MAX_SENTENCE_LENGTH, require_at_most
@@ -189,15 +191,14 @@ class Corpus(Sequence[list[str]]):
             raise CascadeError(f"found the format {format!r}; expected text, for a Corpus")
         return read_corpus(TextFile(path, Reading(encoding, format, column, **options)))
 
-    def save(self, path: FilePath) -> None:
-        """Write one sentence a line: under a header in `.csv` or `.tsv`, compressed in `.gz`."""
-        with atomic_write(path) as stream:
-            lines = lines_of(self)
-            if separator := separator_of(path):
-                rows = ([line] for line in chain([SENTENCE_COLUMN], lines))
-                write_rows(rows, stream, separator=separator)
-            else:
-                stream.writelines(line + "\n" for line in lines)
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write one sentence a line: as a table in `.csv`, `.tsv` or `.xlsx`; `.gz` compresses."""
+        if is_table(path):
+            rows = ([line] for line in chain([SENTENCE_COLUMN], lines_of(self)))
+            save_table(rows, path, Output.SENTENCE_TABLE, overwrite)
+        else:
+            with output_file(path, Output.SENTENCES, overwrite) as stream:
+                stream.writelines(line + "\n" for line in lines_of(self))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -22,10 +22,12 @@ from cascade.data.corpus import (
     split_lines,
 )
 from cascade.data.ragged import Selection
-from cascade.data.readers.files import FilePath, TextFile, atomic_write
+from cascade.data.readers.files import FilePath, TextFile
 from cascade.data.readers.labeled_files import Row, flare_folder, flare_rows, labeled_rows
+from cascade.data.readers.outputs import Output
 from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.tables import NUMBER, separator_of, write_rows
+from cascade.data.readers.table_files import save_table
+from cascade.data.readers.tables import NUMBER
 from cascade.errors import CascadeError, warn
 
 Label: TypeAlias = int | str
@@ -82,10 +84,9 @@ class LabeledStrings(Sequence[tuple[list[str], Label]]):
             return _collected(*flare_rows(folder, reading))
         return read_labeled(TextFile(path, reading))
 
-    def save(self, path: FilePath) -> None:
-        """Write a table of text and label: tab-separated, or CSV in `.csv`."""
-        with atomic_write(path) as stream:
-            write_rows(table_of(self), stream, separator=separator_of(path) or "\t")
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a table of text and label: with tabs, or as `.csv` or `.xlsx`."""
+        save_table(table_of(self), path, Output.LABELED, overwrite, separator="\t")
 
     def __len__(self) -> int:
         return len(self.strings)
@@ -142,7 +143,9 @@ def as_strings(strings: Text | LabeledStrings) -> Corpus:
 
 def table_of(data: LabeledStrings) -> Iterator[Sequence[object]]:
     """Its header and rows."""
-    return chain([("text", "label")], zip(map(" ".join, data.strings), data.labels, strict=True))
+    return chain(
+        [("text", "label")], zip(map(" ".join, data.strings), data.labels.tolist(), strict=True)
+    )
 
 
 def read_labeled(file: TextFile) -> LabeledStrings:

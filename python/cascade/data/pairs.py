@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, place_of, word_counts
 from cascade.data.ragged import Selection, offsets_of
-from cascade.data.readers.files import FilePath, TextFile, atomic_write
+from cascade.data.readers.files import FilePath, TextFile
+from cascade.data.readers.outputs import Output
 from cascade.data.readers.pair_files import (
     CUE_COLUMNS,
     SOURCE_COLUMNS,
@@ -21,7 +22,8 @@ from cascade.data.readers.pair_files import (
     read_pair_rows,
 )
 from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.tables import fold, separator_for, separator_of, write_rows
+from cascade.data.readers.table_files import save_table
+from cascade.data.readers.tables import fold, separator_for
 from cascade.errors import CascadeError, warn
 
 Pair: TypeAlias = tuple[list[str], str, list[str]]
@@ -151,15 +153,14 @@ class Pairs(Sequence[Pair]):
                 warn(message)
         return kept
 
-    def save(self, path: FilePath) -> None:
-        """Write a header, then source, cue, target and labels: tab-separated, or CSV in `.csv`."""
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a table of source, cue, target and labels: with tabs, or as `.csv` or `.xlsx`."""
         rows = (
             [" ".join(source), cue, " ".join(target), *(" ".join(v.split()) for v in labels)]
             for (source, cue, target), *labels in zip(self, *self.labels.values(), strict=True)
         )
-        with atomic_write(path) as stream:
-            header = [*_COLUMNS, *self.labels]
-            write_rows(chain([header], rows), stream, separator=separator_of(path) or "\t")
+        header = [*_COLUMNS, *self.labels]
+        save_table(chain([header], rows), path, Output.PAIRS, overwrite, separator="\t")
 
     def __len__(self) -> int:
         return len(self.sources)

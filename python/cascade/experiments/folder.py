@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from cascade import engine
 from cascade.data.readers.files import FilePath, atomic_write, is_reserved, on_disk
+from cascade.data.readers.outputs import is_workbook
 from cascade.data.readers.tables import unescape, write_rows
 from cascade.errors import CascadeError
 from cascade.experiments.experiment import COLUMNS, Experiment
@@ -282,6 +283,8 @@ def locked(path: FilePath) -> Iterator[Folder]:
     path = on_disk(path)
     if Path(path).exists() and not Path(path).is_dir():
         raise CascadeError(f"cannot write results to {path}: it is a file; expected a folder")
+    if is_workbook(path) and not Path(path).exists():
+        raise CascadeError(f"found {path}; expected a folder. --table names a workbook of results")
     Path(path).mkdir(parents=True, exist_ok=True)
     lock = Path(path) / ".lock"
     try:

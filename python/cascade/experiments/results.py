@@ -9,7 +9,9 @@ import pandas as pd
 
 from cascade.arguments import only_known
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.tables import read_frame
+from cascade.data.readers.outputs import Output
+from cascade.data.readers.table_files import save_table
+from cascade.data.readers.tables import read_frame, rows_of
 from cascade.errors import CascadeError
 from cascade.experiments import overview
 from cascade.experiments.experiment import COLUMNS, Experiment, Label
@@ -79,6 +81,10 @@ class Results:
         `where` gives a value for each of the grid's keys that has several.
         """
         return self._folder.model(self._experiment(experiment), where or {}, data_seed, seed)
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write `table` as `.csv`, `.tsv` or, for a spreadsheet, `.xlsx`."""
+        save_table(rows_of([self.table]), path, Output.RESULTS, overwrite, raw=self._folder.raw)
 
     def rank(
         self, metric: str, *, highest: bool | None = None, experiment: str | None = None

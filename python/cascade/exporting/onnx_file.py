@@ -7,7 +7,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from cascade.arguments import whole
-from cascade.data.readers.files import FilePath, atomic_write, check_writable
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.outputs import Output, check_output, output_file
 from cascade.engine import Role, version
 from cascade.engine.members import Built
 from cascade.engine.options import GATE, PRIMARY
@@ -32,6 +33,7 @@ def export(
     part: str | int | None = None,
     ids_per_step: int | None = None,
     state: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """Write an ONNX file from `inputs` to `outputs`, (steps, batch, outputs), in float32.
 
@@ -50,7 +52,7 @@ def export(
         raise CascadeError("exporting needs the onnx package: pip install onnx")
     from onnx import helper
 
-    check_writable(path)
+    check_output(path, Output.ONNX, overwrite)
     part = members_of(model).part(part)
     with members_of(model).locked() as members:
         members_of(model).require_started(part)
@@ -78,7 +80,7 @@ def export(
         facts["output_words"] = archive.output_words or archive.input_words
         facts["boundary"] = archive.boundary
     helper.set_model_props(made, {name: json.dumps(value) for name, value in facts.items()})
-    with atomic_write(path, binary=True) as file:
+    with output_file(path, Output.ONNX, overwrite, binary=True) as file:
         file.write(made.SerializeToString())
 
 

@@ -17,7 +17,8 @@ import numpy as np
 from cascade.arguments import seed_or_fresh
 from cascade.data import Corpus, Encoded, Text, Vocabulary
 from cascade.data.corpus import blanks_skipped, normal_word, place_of
-from cascade.data.readers.files import FilePath, TextFile, atomic_write, on_disk
+from cascade.data.readers.files import FilePath, TextFile, on_disk
+from cascade.data.readers.outputs import Output, output_file
 from cascade.data.spelling import Lines, lines_in
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError, warn
@@ -104,9 +105,9 @@ class Grammar(LanguageModel):
             warn(message)
         return cls(rules) if boundary is ... else cls(rules).with_boundary(boundary)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write `str(grammar)`, which `load` and `nltk.PCFG.fromstring` read."""
-        with atomic_write(path) as stream:
+        with output_file(path, Output.GRAMMAR, overwrite) as stream:
             stream.write(str(self))
         if odd := beyond_nltk(self._rules):
             message = f"{path} is saved, but NLTK has no way to read the symbols {listing(odd)}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from cascade import papers
 from cascade.arguments import only_known, whole
 from cascade.data.readers.files import FilePath, atomic_write
+from cascade.data.readers.outputs import OVERWRITE, Output, check_output, is_occupied
 from cascade.errors import CascadeError
 from cascade.experiments.experiment import Experiment
 from cascade.experiments.folder import Folder
@@ -51,10 +52,12 @@ def reproduced(
     counts = {"seeds": seeds, "data_seeds": data_seeds}
     changes = {key: whole(key, n, 1, MAX_SEEDS) for key, n in counts.items() if n is not None}
     experiments = [_resized(file, changes) for file in _files(chosen)]
+    if Path(output).is_dir():
+        check_output(Path(output) / REPORT, Output.PAGE, how.overwrite)
     with completed(experiments, output, how) as results:
         study = Study(results.table, {each.name: each for each in experiments}, Folder(output))
         findings = [findings_of(paper, study) for paper in chosen]
-        report(findings, study).save(results.path / REPORT)
+        report(findings, study).save(results.path / REPORT, overwrite=how.overwrite)
     return results, findings
 
 
@@ -70,7 +73,9 @@ def findings_of(paper: papers.Paper, study: Study) -> Findings:
     return replace(found, citations=paper.cites)
 
 
-def copy_experiments(names: Names = (), output: FilePath = ".") -> list[Path]:
+def copy_experiments(
+    names: Names = (), output: FilePath = ".", *, overwrite: bool = False
+) -> list[Path]:
     """Copy papers' experiment files, and any grammars and stimuli that they name, into a folder.
 
     They are there to be edited and given to `run`.
@@ -79,8 +84,10 @@ def copy_experiments(names: Names = (), output: FilePath = ".") -> list[Path]:
     materials = [_files([each])[0].parent / name for each in chosen for name in each.materials]
     copies = {Path(output) / file.name: file.read_bytes() for file in _files(chosen) + materials}
     for path, content in copies.items():
-        if path.exists() and path.read_bytes() != content:
-            raise CascadeError(f"{path} exists and differs; move it, or choose another folder")
+        if not overwrite and is_occupied(path) and path.read_bytes() != content:
+            raise CascadeError(
+                f"{path} exists and differs; choose another folder, or pass {OVERWRITE}"
+            )
     Path(output).mkdir(parents=True, exist_ok=True)
     for path, content in copies.items():
         with atomic_write(path, binary=True) as stream:

@@ -24,6 +24,7 @@ class Picture(NamedTuple):
     names: list[str]
     accepting: list[bool]
     arcs: list[tuple[int, int, str]]
+    caption: str
 
     @property
     def joined(self) -> dict[tuple[int, int], list[str]]:
@@ -38,6 +39,8 @@ def dot(picture: Picture) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 
     lines = ["rankdir=LR", "start [shape=point]", "start -> 0"]
+    if picture.caption:
+        lines.append(f"label={quoted(picture.caption)}")
     for state, (name, accepts) in enumerate(zip(picture.names, picture.accepting, strict=True)):
         lines.append(f"{state} [shape={'double' * accepts}circle, label={quoted(name)}]")
     for (source, target), texts in picture.joined.items():
@@ -63,6 +66,7 @@ def plot(picture: Picture, ax: Axes | None) -> Axes:
     ax = style.axes(ax, size=(min(14, 2 + 1.2 * reach),) * 2)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
+    ax.set_title(picture.caption, fontsize="small")
     centred: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 4}
     discs = [Circle(tuple(place), _RADIUS, fc="white", ec="black", zorder=3) for place in places]
     for disc, place, name, accepts in zip(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cascade.analysis.automata import prefixes
-from cascade.analysis.automata.graphs import Table, minimised, paths
+from cascade.analysis.automata.graphs import minimised, paths
 from cascade.analysis.automata.machines import (
     Automaton,
     Machine,
@@ -19,12 +20,13 @@ from cascade.analysis.automata.machines import (
     variation,
 )
 from cascade.analysis.automata.splitting import best_automaton
+from cascade.analysis.automata.walks import labeled_walks, likely_walks, over_untried_arcs
 from cascade.analysis.subject import Subject, subject_of
 from cascade.arguments import MAX_SEED, whole
 from cascade.data import Corpus, Encoded, LabeledStrings, Text
 from cascade.data.ragged import offsets_of, rows_and_positions
 from cascade.engine import shuffled
-from cascade.errors import CascadeError, CascadeWarning, warn
+from cascade.errors import CascadeError, CascadeWarning
 from cascade.models.classifier import classification_of, is_classifier
 from cascade.models.model import ModelView, members_of, model_of, require_task, selected, task_of
 from cascade.models.parts import PartView
@@ -34,11 +36,22 @@ from cascade.tasks.words import Words
 
 _NODES = 24_000  # about so many states of the network are clustered
 _TESTED = 200_000  # symbols of the strings that are held out
-_TRIALS = 1000  # strings that are made up to test an automaton
 _EXAMPLES = 5
-_FAITHFUL = 0.99
-_ASTRAY = 0.02  # the share of made-up sentences in which a predictor may be far from its automaton
-_CLOSE, _FAR = 0.9, 0.25  # of distributions: the least fidelity, and a variation that is an error
+_FAR = 0.25  # a variation between distributions that is an error
+_CUTS = (0.5, 0.65)  # shares of the longest string, by which an automaton should be complete
+
+# The least agreement of a network and its automaton, for labels and for distributions.
+_LABELS = {
+    "of the strings held out": 0.98,
+    "of the strings with one of its labels": 0.9,
+    "of strings made to test it, no longer than the data": 0.95,
+}
+_DISTRIBUTIONS = {
+    "of the probability, on the words held out": 0.9,
+    "of the words held out": 0.99,
+    "of sentences made to test it, no longer than the data": 0.95,
+}
+_ON_LONGER = 0.99  # of strings made to test it, of up to twice the data's length
 
 
 def extract_automaton(
@@ -48,16 +61,18 @@ def extract_automaton(
     part: str | int | None = None,
     max_states: int = 64,
     seed: int = 0,
+    approximate: bool = False,
 ) -> Any:
     """The smallest automaton found that acts as the network does on these strings.
 
     A Classifier gives an `Automaton`. A word model, or a cascade's `part` (by default its primary),
     gives a probabilistic one, which is a LanguageModel. A fifth of the strings are held out to
-    measure `fidelity`. If the network seems to be no such automaton, a warning says why, as do the
-    result's `doubts`.
+    measure `fidelity`. If the automaton does not stand for the network, an error says why; with
+    `approximate` it is returned all the same, with those `doubts`.
 
     A population gives a table with a row for each distinct automaton, the commonest first:
     automaton, states, members (how many), positions, fidelity (their mean) and doubtful (how many).
+    Unless `approximate`, the doubtful share a last row that has no automaton and 0 states.
     """
     if not is_classifier(model):
         require_task(model, Words, "a Classifier, a Predictor, a Cascade or a part of one")
@@ -73,11 +88,18 @@ def extract_automaton(
     halves = strings[fifth:], _leading(strings[:fifth], _TESTED)
     if members_of(model).is_population:
         name = model.name if isinstance(model, PartView) and part is None else part
-        return _census(model, name, halves, max_states, seed)
+        return _census(model, name, halves, max_states, seed, approximate)
     machine = _extracted(subject_of(model, part), *halves, max_states, seed)
-    if machine.doubts:
-        warn(f"the network is probably no such automaton: {'; '.join(machine.doubts)}")
+    if machine.doubts and not approximate:
+        raise _refusal(machine, "the network")
     return machine
+
+
+def _refusal(machine: Machine, networks: str) -> CascadeError:
+    return CascadeError(
+        f"found no automaton that stands for {networks}. The nearest has {len(machine)} states, "
+        f"but {'; '.join(machine.doubts)}. --approximate (approximate=True) gives it all the same"
+    )
 
 
 def _leading(strings: Corpus, symbols: int) -> Corpus:
@@ -86,33 +108,51 @@ def _leading(strings: Corpus, symbols: int) -> Corpus:
 
 
 def _census(
-    model: ModelView, part: str | int | None, halves: tuple[Corpus, Corpus], most: int, seed: int
+    model: ModelView,
+    part: str | int | None,
+    halves: tuple[Corpus, Corpus],
+    most: int,
+    seed: int,
+    approximate: bool,
 ) -> Any:
     import pandas as pd
 
     groups: list[list[tuple[int, Machine]]] = []
+    doubtful: list[tuple[int, Machine]] = []
     for position in np.flatnonzero(~members_of(model).diverged).tolist():
         member = selected(model_of(model), [position], population=False)
         with warnings.catch_warnings():  # the text's would come once for each member
             warnings.simplefilter("ignore", CascadeWarning)
             machine = _extracted(subject_of(member, part), *halves, most, seed)
-        same = next((group for group in groups if group[0][1].equivalent(machine)), None)
-        groups += [[]] * (same is None)
-        (groups[-1] if same is None else same).append((position, machine))
+        if machine.doubts and not approximate:
+            doubtful.append((position, machine))
+        elif same := next((group for group in groups if group[0][1].equivalent(machine)), None):
+            same.append((position, machine))
+        else:
+            groups.append([(position, machine)])
+    if doubtful and not groups:
+        raise _refusal(_soundest(doubtful), "any member")
     if not groups:
         raise CascadeError("every member has diverged, so none has an automaton")
-    rows = [
-        {
-            "automaton": max((m for _, m in group), key=lambda m: (not m.doubts, m.fidelity)),
-            "states": len(group[0][1]),
-            "members": len(group),
-            "positions": [position for position, _ in group],
-            "fidelity": np.mean([machine.fidelity or 0.0 for _, machine in group]),
-            "doubtful": sum(bool(machine.doubts) for _, machine in group),
-        }
-        for group in sorted(groups, key=len, reverse=True)
-    ]
+    rows = [_row(group) for group in sorted(groups, key=len, reverse=True)]
+    if doubtful:
+        rows.append(_row(doubtful) | {"automaton": None, "states": 0})
     return pd.DataFrame(rows)
+
+
+def _soundest(group: list[tuple[int, Machine]]) -> Machine:
+    return max((machine for _, machine in group), key=lambda m: (not m.doubts, m.fidelity))
+
+
+def _row(group: list[tuple[int, Machine]]) -> dict[str, object]:
+    return {
+        "automaton": _soundest(group),
+        "states": len(group[0][1]),
+        "members": len(group),
+        "positions": [position for position, _ in group],
+        "fidelity": np.mean([machine.fidelity or 0.0 for _, machine in group]),
+        "doubtful": sum(bool(machine.doubts) for _, machine in group),
+    }
 
 
 def _extracted(subject: Subject, seen: Corpus, held: Corpus, most: int, seed: int) -> Machine:
@@ -135,30 +175,33 @@ def _of_classifier(subject: Subject, seen: Corpus, held: Corpus, most: int, seed
     tree = prefixes.of_classifier(
         prefixes.Stepping(subject), tokens, offsets, symbols, end, len(task.names)
     )
-    found = best_automaton(tree, len(symbols), most, seed, labels=True)
-    table, old, _ = minimised(found.following, kinds := found.answers.argmax(axis=1))
-    machine = Automaton(alphabet, table, task.labels[kinds[old]].tolist())
 
-    def disagreeing(strings: Corpus) -> NDArray[np.bool_]:
-        theirs = task.labels[task.probabilities(subject.members, strings)[0].argmax(axis=1)]
+    def up_to(length: int) -> Automaton:
+        found = best_automaton(tree.up_to(length), len(symbols), most, seed, labels=True)
+        table, old, _ = minimised(found.following, kinds := found.answers.argmax(axis=1))
+        return Automaton(alphabet, table, task.labels[kinds[old]].tolist())
+
+    def compared(strings: Corpus) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """The network's answers, and whether they are the automaton's."""
+        theirs = task.probabilities(subject.members, strings)[0].argmax(axis=1)
         ours = machine.predict(Corpus(_known(string, alphabet) for string in strings))
-        return np.array([str(a) != str(b) for a, b in zip(ours, theirs, strict=True)])
+        return theirs, np.array(ours).astype(str) == task.labels[theirs].astype(str)
 
-    made = Corpus.from_ids(alphabet, *_trials(table, kinds[old], 2 * longest + 2, seed))
-    wrong, failed = disagreeing(held), disagreeing(made)
-    doubts = [f"they agree on only {1 - wrong.mean():.1%} of the strings held out"] * bool(
-        1 - wrong.mean() < _FAITHFUL
+    machine = up_to(longest + 1)
+    kinds = np.unique(machine.labels, return_inverse=True)[1]
+    near, far = (
+        Corpus.from_ids(alphabet, *labeled_walks(machine.transitions, kinds, length, seed))
+        for length in (longest + 1, 2 * longest + 2)
     )
-    if 1 - failed.mean() < _FAITHFUL:
-        doubts.append(
-            f"they agree on only {1 - failed.mean():.1%} of strings that were made to test it, of "
-            f"up to {np.diff(made.offsets).max()} symbols"
-        )
-    if len(table) == 1:
-        doubts.append("it gives every string one label")
-    examples = _shortest([*held[wrong], *made[failed]])
-    doubts += _of_depth(max(map(len, paths(table).values())), longest)
-    return judged(machine, task.tokenizer, 1 - wrong.mean(), examples, doubts)
+    near = near[np.diff(near.offsets) <= longest]
+    on_held, on_near, on_far = (compared(strings)[1] for strings in (held, near, far))
+    answers, on_data = compared(held + _leading(seen, _TESTED))
+    on_worst_label = min(on_data[answers == label].mean() for label in np.unique(answers))
+    doubts = _shortfalls(_LABELS, on_held.mean(), on_worst_label, on_near.mean())
+    depth = max(map(len, paths(machine.transitions).values()))
+    doubts = doubts or _of_growth(machine, up_to, longest, depth, on_far.mean())
+    examples = _shortest([*held[~on_held], *near[~on_near], *far[~on_far]])
+    return judged(machine, task.tokenizer, on_held.mean(), examples, doubts)
 
 
 def _known(string: list[str], alphabet: list[str]) -> list[str]:
@@ -166,47 +209,28 @@ def _known(string: list[str], alphabet: list[str]) -> list[str]:
     return string if "<unk>" not in alphabet else [s if s in alphabet else "<unk>" for s in string]
 
 
-def _trials(
-    table: Table, kinds: NDArray[np.intp], longest: int, seed: int
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """Walks that keep clear of sinks, each with its own taste in symbols, and end at any label.
-
-    The strings of a language are often few, so random ones would test little but the sink.
-    """
-    random, (count, symbols) = np.random.default_rng(seed), table.shape
-    alive = ~(table == np.arange(count)[:, None]).all(axis=1)
-    # For each label, the distance from each state to the nearest that has it.
-    distances = np.where(kinds == np.unique(kinds)[:, None], 0, np.inf)
-    for _ in range(count):
-        distances = np.minimum(distances, distances[:, table].min(axis=2) + 1)
-    tastes = random.dirichlet(np.full(symbols, 0.7), _TRIALS) + 1e-3
-    lengths, goals = (
-        random.integers(longest, size=_TRIALS),
-        random.integers(len(distances), size=_TRIALS),
-    )
-    states, steps = np.zeros(_TRIALS, np.intp), []
-    for position in range(longest + count):
-        ahead, left = table[states], distances[goals, states]
-        nearer = distances[goals[:, None], ahead] < left[:, None]
-        allowed = np.where((position < lengths)[:, None], alive[ahead] + 1e-9, nearer)
-        chosen = (tastes * allowed / random.exponential(size=tastes.shape)).argmax(axis=1)
-        going = allowed.any(axis=1)
-        states = np.where(going, table[states, chosen], states)
-        steps.append(np.where(going, chosen, -1))
-    walks = np.array(steps, np.int32).T
-    return walks[walks >= 0], offsets_of((walks >= 0).sum(axis=1))
-
-
 def _of_predictor(subject: Subject, seen: Corpus, held: Corpus, most: int, seed: int) -> Machine:
     task = require_task(subject.model, Words, "a model that predicts words")
     words = len(task.vocabulary)
-    text = task.encode(_leading(seen, max(1000, min(_NODES, (1 << 24) // words))))
+    nodes = max(1000, min(_NODES, (1 << 24) // words))
+    text = task.encode(_leading(seen, nodes))
     tokens = np.delete(text.tokens, (ends := np.unique(text.offsets))[1:] - 1)
     offsets = ends - np.arange(len(ends))
     tree = prefixes.of_predictor(prefixes.Stepping(subject), tokens, offsets, words, task.start)
-    found = best_automaton(tree, words, most, seed, labels=False)
-    machine = ProbabilisticAutomaton(task.vocabulary, found.following, found.answers, task.boundary)
+    longest = int(np.diff(offsets).max())
 
+    def up_to(length: int) -> ProbabilisticAutomaton:
+        found = best_automaton(tree.up_to(length), words, most, seed, labels=False)
+        return ProbabilisticAutomaton(
+            task.vocabulary, found.following, found.answers, task.boundary
+        )
+
+    machine = up_to(longest)
+    if untried := over_untried_arcs(machine, tokens, offsets)[:nodes]:  # a stage fills gaps
+        tokens = np.concatenate([tokens, *untried], dtype=np.int32)
+        offsets = offsets_of([*np.diff(offsets), *map(len, untried)])
+        tree = prefixes.of_predictor(prefixes.Stepping(subject), tokens, offsets, words, task.start)
+        machine = up_to(longest)
     network: Any = subject.model
     theirs = scorer_of(network.part(subject.part), carry_context=False, reset_every=None)
 
@@ -214,39 +238,21 @@ def _of_predictor(subject: Subject, seen: Corpus, held: Corpus, most: int, seed:
         both = in_step(theirs.distributions(text), scorer_of(machine).distributions(text))
         return np.concatenate([variation(p[0], q[0]) for p, q in both])
 
-    text, made = task.encode(held), _rambles(machine, 2 * int(np.diff(offsets).max()) + 2, seed)
+    text, made = task.encode(held), likely_walks(machine, 2 * longest + 2, seed)
     apart, failed = variations(text), variations(made) > _FAR
-    doubts = [f"their distributions overlap by only {1 - apart.mean():.1%}"] * bool(
-        1 - apart.mean() < _CLOSE
+    far, within = apart > _FAR, rows_and_positions(made.offsets)[1] <= longest
+    on_near, on_far = (
+        1 - np.logical_or.reduceat(steps, made.offsets[:-1]).mean()
+        for steps in (failed & within, failed)
     )
-    if 1 - (far := apart > _FAR).mean() < _FAITHFUL:
-        doubts.append(f"their predictions are far apart for {far.mean():.1%} of the words held out")
-    if (share := np.logical_or.reduceat(failed, made.offsets[:-1]).mean()) > _ASTRAY:
-        doubts.append(
-            f"their predictions come far apart in {share:.0%} of the sentences made to test it"
-        )
-    depth = max(map(len, paths(found.following, likely(found.answers)).values()))
-    doubts += _of_depth(depth, int(np.diff(offsets).max())) if _loops(machine) else []
+    doubts = _shortfalls(_DISTRIBUTIONS, 1 - apart.mean(), 1 - far.mean(), on_near)
+    reached = paths(machine.transitions, likely(machine.probabilities))
+    depth = max(map(len, reached.values())) if _loops(machine) else 0
+    doubts = doubts or _of_growth(machine, up_to, longest, depth, on_far)
     known = list(task.vocabulary)
     wrong = ((text, np.flatnonzero(far)), (made, np.flatnonzero(failed)))
     examples = _shortest([prefix for each in wrong for prefix in _prefixes(*each, known)])
     return judged(machine, task.tokenizer, 1 - apart.mean(), examples, doubts)
-
-
-def _rambles(machine: ProbabilisticAutomaton, longest: int, seed: int) -> Encoded:
-    """Walks along its arcs, each with its own taste, so that the unlikely ones are tried too."""
-    random, arcs = np.random.default_rng(seed), likely(machine.probabilities)
-    count = max(20, min(_TRIALS, (1 << 24) // (longest * arcs.shape[1])))
-    tastes = random.exponential(size=(count, arcs.shape[1]))
-    ends = np.array(machine.alphabet) == machine.boundary
-    states, going, steps = np.zeros(count, np.intp), np.ones(count, bool), []
-    for _ in range(min(longest, _TESTED // count)):
-        chosen = (tastes * arcs[states] / random.exponential(size=tastes.shape)).argmax(axis=1)
-        steps.append(np.where(going, chosen, -1))
-        states, going = machine.transitions[states, chosen], going & ~ends[chosen]
-    walks = np.array(steps, np.int32).T
-    tokens = walks[walks >= 0]
-    return Encoded(tokens, offsets_of((walks >= 0).sum(axis=1)), np.zeros(len(tokens), bool))
 
 
 def _loops(machine: ProbabilisticAutomaton) -> bool:
@@ -269,11 +275,30 @@ def _shortest(strings: list[list[str]]) -> list[str]:
     return list(dict.fromkeys(map(" ".join, sorted(strings, key=len))))[:_EXAMPLES]
 
 
-def _of_depth(depth: int, longest: int) -> list[str]:
-    """An automaton that unrolls a counter needs more states for each longer string."""
-    if depth <= 4 or 2 * depth < longest:
+def _shortfalls(least: dict[str, float], *shares: float) -> list[str]:
+    return [
+        f"they agree on only {share:.1%} {what}"
+        for what, share in zip(least, shares, strict=True)
+        if share < least[what]
+    ]
+
+
+def _of_growth(
+    machine: Machine, up_to: Callable[[int], Machine], longest: int, depth: int, on_longer: float
+) -> list[str]:
+    """Any network is some automaton on strings of bounded length: that of a counter is unrolled.
+
+    A network that has learnt a finite automaton may drift on longer strings too. But its automaton
+    is complete long before the data ends, while a counter's gains states with each length.
+    """
+    is_deep = depth > 4 and 2 * depth >= longest
+    if on_longer >= _ON_LONGER and not is_deep:
+        return []
+    lengths = [int(cut * longest) for cut in _CUTS]
+    if any(machine.equivalent(up_to(length)) for length in lengths):
         return []
     return [
-        f"some states take {depth} symbols to reach, and the longest string has {longest}, so it "
-        "would probably grow with longer strings, as for a counter"
+        f"it is still changing from strings of {lengths[-1]} symbols to those of {longest}, as "
+        f"for a counter, and they agree on {on_longer:.1%} of strings made to test it, of up to "
+        "twice that length"
     ]

@@ -18,7 +18,8 @@ from cascade.data import LabeledStrings, Text, Tokenizer, Vocabulary, encode
 from cascade.data.encoding import Encoded
 from cascade.data.labeled import as_strings
 from cascade.data.ragged import chunks
-from cascade.data.readers.files import FilePath, atomic_write, read_lines
+from cascade.data.readers.files import FilePath, read_lines
+from cascade.data.readers.outputs import Output, output_file
 from cascade.errors import CascadeError
 from cascade.models.generation import Generative
 from cascade.prediction import Floats
@@ -108,15 +109,19 @@ class Machine(ABC):
         """Draw it, with the symbols on its arcs."""
         return drawing.plot(self._picture(), ax)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write `.json`, which `Automaton.load` opens, `.dot` or `.svg`."""
         writers = {".json": self.to_json, ".dot": self.to_dot, ".svg": self._to_svg}
         text = writers[suffix_of(path)]()
-        with atomic_write(path) as file:
+        with output_file(path, Output.AUTOMATON, overwrite) as file:
             file.write(text + "\n")
 
     def _to_svg(self) -> str:
         return drawing.svg(self._picture())
+
+    @property
+    def _caption(self) -> str:
+        return "approximate: it does not stand for its network" if self.doubts else ""
 
     def _arcs(self) -> Mask:
         return np.ones(self.transitions.shape, bool)
@@ -207,6 +212,7 @@ class Automaton(Machine):
                 for state, row in enumerate(self.transitions)
                 for symbol, target in zip(self.alphabet, row, strict=True)
             ],
+            self._caption,
         )
 
 
@@ -271,7 +277,9 @@ class ProbabilisticAutomaton(Machine, Generative):
             )
             for state, word in np.argwhere(self._arcs()).tolist()
         ]
-        return drawing.Picture(list(map(str, range(len(self)))), [False] * len(self), arcs)
+        return drawing.Picture(
+            list(map(str, range(len(self)))), [False] * len(self), arcs, self._caption
+        )
 
 
 def likely(probabilities: NDArray[np.floating[Any]]) -> Mask:

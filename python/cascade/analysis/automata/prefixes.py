@@ -35,6 +35,19 @@ class Tree:
     answers: Rows
     levels: list[slice]
 
+    def up_to(self, length: int) -> Tree:
+        """The prefixes of at most this length."""
+        levels = self.levels[:length]
+        own = slice(levels[-1].stop if levels else 1)
+        return Tree(
+            self.parents[own],
+            self.symbols[own],
+            self.counts[own],
+            self.points[own],
+            self.answers[own],
+            levels,
+        )
+
 
 class Stepping:
     """One step of a network from many states at once."""

@@ -11,7 +11,8 @@ from importlib.resources import files
 from cascade.analysis.subject import Examples, subject_of
 from cascade.analysis.viewer.recording import Plain, recording
 from cascade.arguments import whole
-from cascade.data.readers.files import FilePath, atomic_write
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.outputs import Output, output_file
 from cascade.engine.labels import named
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
@@ -29,9 +30,9 @@ class View:
     def __init__(self, title: str, page: str) -> None:
         self._title, self._html = title, page
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write it as one HTML file, which needs nothing else."""
-        with atomic_write(path) as stream:
+        with output_file(path, Output.PAGE, overwrite) as stream:
             stream.write(self._html)
 
     def _repr_html_(self) -> str:

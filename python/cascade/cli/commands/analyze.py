@@ -45,17 +45,20 @@ def analyze(
             "Can be given several times.",
         ),
     ] = None,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
 ) -> None:
     """Write a page of a model's hidden states, clusters and dynamics."""
     import cascade
     from cascade.analysis import overview
+    from cascade.cli import writing
+    from cascade.data.readers.outputs import Output
     from cascade.data.word_classes import read_word_classes
 
     if grammar is not None and classes is not None:
         raise CascadeError("--grammar and --classes both give the words' classes; pass one")
-    options.refuse_overwriting(output, model, data, grammar, classes, what="the page")
+    writing.check(output, Output.PAGE, overwrite, model, data, grammar, classes)
     opened, items = networks_and_data(model, data, reading)
     sequence: Any = sentence
     held: Any = hold or None
@@ -73,7 +76,14 @@ def analyze(
         source_of_classes: Any = open_grammar(grammar, reading["encoding"])
         by_word = source_of_classes.word_classes
     overview.analyze(
-        opened, items, output, part=part, classes=by_word, sequence=sequence, held=held
+        opened,
+        items,
+        output,
+        part=part,
+        classes=by_word,
+        sequence=sequence,
+        held=held,
+        overwrite=overwrite,
     )
 
 

@@ -24,7 +24,11 @@ def automaton(
         int, typer.Option("--max-states", min=1, help="The most states that it may have.")
     ] = 64,
     seed: options.Seed = 0,
+    approximate: Annotated[
+        bool, typer.Option("--approximate", help="Even if it does not stand for the network.")
+    ] = False,
     json: options.Json = False,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
 ) -> None:
@@ -34,26 +38,25 @@ def automaton(
     """
     import cascade
     from cascade.analysis.automata.machines import suffix_of
+    from cascade.cli import writing
     from cascade.cli.opening import read_for
     from cascade.data.formats import read_strings
-    from cascade.data.readers.files import check_writable
-    from cascade.errors import warn
+    from cascade.data.readers.outputs import Output
     from cascade.models.classifier import is_classifier
 
     if output is not None:
         suffix_of(output)
-        check_writable(output)
-        options.refuse_overwriting(output, model, data, what="the automaton")
+    writing.check(output, Output.AUTOMATON, overwrite, model, data)
     opened = open_model(model)
     if part is None and getattr(opened, "stages", None):
         print("this is the primary's automaton; --part names a stage", file=sys.stderr)
     read = is_classifier(opened)
     strings = read_strings(data, **reading) if read else read_for(opened, model, data, reading)
-    found = cascade.extract_automaton(opened, strings, part=part, max_states=max_states, seed=seed)
+    found = cascade.extract_automaton(
+        opened, strings, part=part, max_states=max_states, seed=seed, approximate=approximate
+    )
     census = found.drop(columns="automaton") if isinstance(opened, cascade.Population) else None
     machine = found if census is None else found["automaton"][0]
-    if census is not None and machine.doubts:
-        warn(f"its networks are probably no such automaton: {'; '.join(machine.doubts)}")
     facts: dict[str, Any] = {"states": len(machine), "fidelity": machine.fidelity}
     facts |= {"counterexamples": machine.counterexamples, "doubts": machine.doubts}
     if json:
@@ -61,9 +64,11 @@ def automaton(
         print(notation.dumps(facts, indent=2, ensure_ascii=False))
     else:
         print(f"states    {len(machine)}\nfidelity  {machine.fidelity:.6g}")
+        for doubt in machine.doubts:
+            print(f"doubt     {doubt}")
         for example in machine.counterexamples:
             print(f"differs on {example!r:.200}")
         if census is not None:
             print(f"\n{census.drop(columns='positions').to_string(index=False)}")
     if output is not None:
-        machine.save(output)
+        machine.save(output, overwrite=overwrite)

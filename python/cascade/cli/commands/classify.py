@@ -1,6 +1,5 @@
 """`cascade classify`"""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -20,18 +19,23 @@ def classify(
             metavar="DATA", help="One string a line, blank ones too, or labeled strings."
         ),
     ],
+    output: options.TableFile = None,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
 ) -> None:
     """Print each string's likeliest label and its probability, as CSV."""
     import numpy as np
 
+    from cascade.cli import writing
     from cascade.data.formats import read_strings
-    from cascade.data.readers.tables import write_frame
+    from cascade.data.readers.outputs import Output
+    from cascade.data.readers.tables import rows_of
     from cascade.engine.labels import member_table
     from cascade.models.classifier import classification_of
     from cascade.models.model import members_of
 
+    writing.check(output, Output.SCORES, overwrite, model, data)
     task = classification_of(opened := open_model(model), model)
     strings, members = read_strings(data, **reading), members_of(opened)
     found = task.probabilities(members, task.strings(strings))
@@ -40,4 +44,5 @@ def classify(
         {"text": np.array(list(map(" ".join, strings)), object)},
         {"label": task.labels[found.argmax(axis=2)], "probability": found.max(axis=2)},
     )
-    write_frame(table.astype({"probability": float}).round(7), sys.stdout, raw=reading["raw"])
+    rows = rows_of([table.astype({"probability": float}).round(7)])
+    writing.put_table(rows, output, Output.SCORES, overwrite, raw=reading["raw"])

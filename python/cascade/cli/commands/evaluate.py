@@ -54,6 +54,8 @@ def evaluate(
     threshold: options.Threshold = None,
     nearest: options.Nearest = False,
     json: options.Json = False,
+    output: options.TableFile = None,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
     **flags: Typed,
@@ -64,8 +66,11 @@ def evaluate(
     """
     from cascade.analysis.scores import evaluation
     from cascade.analysis.scores.transformations import Scoring
+    from cascade.cli import writing
     from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns, read_data
+    from cascade.data.readers.outputs import Output
 
+    writing.check(output, Output.SCORES, overwrite, model, data, grammar, train, classes)
     encoding = reading["encoding"]
     opened, context = open_model(model, part, encoding, ensemble=ensemble), context_of(flags)
     items = read_for(opened, model, data, reading)
@@ -109,3 +114,6 @@ def evaluate(
     else:
         summaries = evaluation.summarise_suites(as_language_model(opened, model, context), items)
     print_summaries(summaries, as_json=json, labels=labels_of(opened))
+    if output is not None:
+        rows = writing.summary_rows(summaries, labels_of(opened))
+        writing.put_table(rows, output, Output.SCORES, overwrite, raw=reading["raw"])

@@ -1,5 +1,6 @@
 """`cascade export`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ from cascade.cli import options
 def export(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")],
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE.onnx", help="The file to write.")
+        Path, typer.Option("--output", "-o", metavar="FILE.onnx", help="The file to write.")
     ],
     part: options.Part = None,
     ids_per_step: Annotated[
@@ -20,14 +21,19 @@ def export(
     state: Annotated[
         bool, typer.Option("--state", help="Take and return the state, to run step by step.")
     ] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a model as an ONNX file."""
-    from pathlib import Path
-
     import cascade
-    from cascade.data.readers.files import on_disk
+    from cascade.cli import writing
+    from cascade.data.readers.outputs import Output
 
-    loaded = cascade.load(model)
-    if Path(output).exists() and Path(output).samefile(on_disk(model)):
-        raise cascade.CascadeError(f"{output} is the model itself; expected a name such as x.onnx")
-    cascade.export(loaded, output, part=part, ids_per_step=ids_per_step, state=state)
+    writing.check(output, Output.ONNX, overwrite, model)
+    cascade.export(
+        cascade.load(model),
+        output,
+        part=part,
+        ids_per_step=ids_per_step,
+        state=state,
+        overwrite=overwrite,
+    )

@@ -34,23 +34,29 @@ def reproduce(
     threads: options.Threads = None,
     overwrite: options.OverwriteResults = False,
     raw: options.Raw = False,
+    table: options.ResultsFile = None,
 ) -> None:
     """Run the papers' experiments: verdicts here, and report.html and results.csv in DIR."""
     if listing:
         width = max(map(len, PAPERS))
         print(*(f"{name:{width}}  {paper.about}" for name, paper in PAPERS.items()), sep="\n")
         return
+    from cascade.cli import writing
     from cascade.cli.terminal import print_findings, print_written
+    from cascade.data.readers.outputs import Output
     from cascade.experiments.running import How
     from cascade.papers.reproducing import REPORT, copy_experiments, reproduced
 
     if copy:
-        print(*copy_experiments(names or [], output or "."), sep="\n")
+        print(*copy_experiments(names or [], output or ".", overwrite=overwrite), sep="\n")
         return
     folder = output or Path("results")
-    found = reproduced(
+    writing.check_results(folder, table, Output.RESULTS, overwrite)
+    results, found = reproduced(
         names or [], folder, seeds, data_seeds, How(scheduler, threads, overwrite, None, raw)
     )
-    for findings in found[1]:
+    for findings in found:
         print_findings(findings, all_tables=all_tables)
-    print_written(folder / REPORT, folder / "results.csv")
+    if table:
+        results.save(table, overwrite=overwrite)
+    print_written(folder / REPORT, folder / "results.csv", table)

@@ -30,12 +30,18 @@ def run(
     report: Annotated[
         bool, typer.Option("--report", help="Plot metrics against the grid, in DIR/report.html.")
     ] = False,
+    table: options.ResultsFile = None,
 ) -> None:
     """Run an experiment file. The same command resumes an interrupted run."""
     import cascade
+    from cascade.cli import writing
     from cascade.cli.terminal import print_table, print_written
+    from cascade.data.readers.outputs import Output
     from cascade.experiments.overview import overview, page, ranked
 
+    report_file = output / "report.html" if report else None
+    writing.check_results(output, report_file, Output.PAGE, overwrite)
+    writing.check_results(output, table, Output.RESULTS, overwrite, str(experiment))
     results = cascade.run(
         experiment,
         output,
@@ -46,10 +52,10 @@ def run(
         raw=raw,
     )
     tables = [overview(results), *([ranked(results, rank, highest or None)] if rank else [])]
-    for table in tables:
-        print_table(table)
-    written = [output / "results.csv"]
-    if report:
-        written.append(output / "report.html")
-        page(results, tables).save(written[-1])
-    print_written(*written)
+    for each in tables:
+        print_table(each)
+    if report_file:
+        page(results, tables).save(report_file, overwrite=overwrite)
+    if table:
+        results.save(table, overwrite=overwrite)
+    print_written(output / "results.csv", report_file, table)

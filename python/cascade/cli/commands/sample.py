@@ -32,18 +32,26 @@ def sample(
             "default up to 40 symbols.",
         ),
     ] = False,
+    output: options.TableFile = None,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
 ) -> None:
     """Print sentences drawn from a grammar, one a line."""
     from cascade.arguments import seed_or_fresh
+    from cascade.cli import writing
     from cascade.data import Corpus
     from cascade.data.corpus import lines_of
     from cascade.data.labeled import table_of
-    from cascade.data.readers.tables import write_rows
+    from cascade.data.readers.outputs import Output, is_occupied
+    from cascade.data.readers.table_files import is_table
     from cascade.grammar import Grammar
     from cascade.grammar.labeled import sample_labeled
 
+    kind = Output.SENTENCE_TABLE if output and is_table(output) else Output.SENTENCES
+    writing.check(output, Output.LABELED if labeled else kind, overwrite, grammar, exclude)
+    if output and not (labeled or is_table(output) or overwrite) and is_occupied(output):
+        raise CascadeError(f"{output} exists, and may be anyone's text; pass --overwrite")
     used = seed_or_fresh(seed)
     if labeled:
         if distinct or exclude:
@@ -54,7 +62,9 @@ def sample(
         most = max(40, min_length) if max_length is None else max_length
         data = sample_labeled(source, n, seed=used, min_length=min_length, max_length=most)
         options.announce_seed(seed, used)
-        write_rows(table_of(data), sys.stdout, separator="\t", raw=reading["raw"])
+        writing.put_table(
+            table_of(data), output, Output.LABELED, overwrite, separator="\t", raw=reading["raw"]
+        )
         return
     corpus = Grammar.load(grammar, encoding=reading["encoding"]).sample(
         n,
@@ -65,4 +75,7 @@ def sample(
         exclude=None if exclude is None else Corpus.load(exclude, **reading),
     )
     options.announce_seed(seed, used)
-    sys.stdout.writelines(line + "\n" for line in lines_of(corpus))
+    if output is None:
+        sys.stdout.writelines(line + "\n" for line in lines_of(corpus))
+    else:
+        corpus.save(output, overwrite=overwrite)

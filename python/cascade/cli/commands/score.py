@@ -1,7 +1,7 @@
 """`cascade score`"""
 
-import sys
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 
@@ -53,16 +53,21 @@ def score(
     ] = False,
     threshold: options.Threshold = None,
     nearest: options.Nearest = False,
+    output: options.TableFile = None,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
     **flags: Typed,
 ) -> None:
     """Print each word's surprisal, in bits, as CSV; for patterns, each step's error."""
     from cascade.analysis.scores.stimuli import Wanted, scored_batches
+    from cascade.cli import writing
     from cascade.data import Corpus
+    from cascade.data.readers.outputs import Output
     from cascade.data.readers.reading import Reading
-    from cascade.data.readers.tables import write_frame
+    from cascade.data.readers.tables import rows_of
 
+    writing.check(output, Output.SCORES, overwrite, model, text, grammar, frequencies)
     how = Reading(**reading)
     opened = open_model(model, part, how.encoding, ensemble=ensemble)
     judging = options.judging(threshold, nearest, patterns=is_network(opened))
@@ -73,12 +78,13 @@ def score(
         table = cascade.score_patterns(
             opened, read_for(opened, model, text, reading), by="both", **judging
         )
-        write_frame(table.drop(columns="steps").round(10), sys.stdout, raw=how.raw)
-        return
-    predictor, context = as_language_model(opened, model), context_of(flags)
-    reference = None if grammar is None else open_grammar(grammar, how.encoding)
-    counted = None if frequencies is None else Corpus.load(frequencies, encoding=how.encoding)
-    wanted = Wanted(entropy, entropy_reduction, reference, counted, typed_words, line_numbers)
-    for number, scores in enumerate(scored_batches(predictor, text, how, wanted, context)):
-        # Further digits are rounding error: 1.0000000000000002 for a word with half a chance.
-        write_frame(scores.round(10), sys.stdout, header=number == 0, raw=how.raw)
+        batches: Iterable[Any] = [table.drop(columns="steps")]
+    else:
+        predictor, context = as_language_model(opened, model), context_of(flags)
+        reference = None if grammar is None else open_grammar(grammar, how.encoding)
+        counted = None if frequencies is None else Corpus.load(frequencies, encoding=how.encoding)
+        wanted = Wanted(entropy, entropy_reduction, reference, counted, typed_words, line_numbers)
+        batches = scored_batches(predictor, text, how, wanted, context)
+    # Further digits are rounding error: 1.0000000000000002 for a word with half a chance.
+    rows = rows_of(scores.round(10) for scores in batches)
+    writing.put_table(rows, output, Output.SCORES, overwrite, raw=how.raw)

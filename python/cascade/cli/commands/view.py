@@ -29,6 +29,7 @@ def view(
         int | None,
         typer.Option("--member", metavar="N", help="Of a population: this one, counted from 0."),
     ] = None,
+    overwrite: options.Overwrite = False,
     *,
     reading: options.Reading,
 ) -> None:
@@ -37,10 +38,10 @@ def view(
     Its slider goes over the epochs that `cascade train --keep` has kept.
     """
     from cascade import analysis
-    from cascade.data.readers.files import check_writable
+    from cascade.cli import writing
+    from cascade.data.readers.outputs import Output
 
-    options.refuse_overwriting(output, model, data, grammar, what="the page")
-    check_writable(output)
+    writing.check(output, Output.PAGE, overwrite, model, data, grammar)
     opened, items = networks_and_data(model, data, reading)
     truth = None if grammar is None else open_grammar(grammar, reading["encoding"])
-    analysis.view(opened, items, grammar=truth, member=member).save(output)
+    analysis.view(opened, items, grammar=truth, member=member).save(output, overwrite=overwrite)

@@ -3,12 +3,20 @@
 import lzma
 import re
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-from cascade.data.readers.files import MODEL_MAGIC, FilePath, check_writable, compression_of
+from cascade.data.readers.files import (
+    MODEL_MAGIC,
+    FilePath,
+    atomic_write,
+    check_writable,
+    compression_of,
+)
 from cascade.errors import CascadeError
 
 OVERWRITE = "--overwrite (overwrite=True)"
@@ -33,7 +41,14 @@ class Output(Enum):
     )
     GRAMMAR = "a grammar", rb"(#[^\n]*\n|\s)*+(%start |[^\s>]+ *->[^\n]*\[[\d.]+\])"
     WORKBOOK = "a workbook of cascade's", rb"PK\x03\x04"
-    SCORES = "a table of scores", rb"[^\n]*\b(surprisal[,\t]unknown|label[,\t]probability)\b"
+    SCORES = (
+        "a table of scores",
+        (
+            rb"([^\n]*[,\t])?(surprisal([,\t](entropy|unknown|impossible|divergence|prediction)\w*)*"
+            rb"|label[,\t]probability|error[,\t]accuracy|group[,\t]metric[,\t]value)\n"
+        ),
+    )
+    RESULTS = "a table of results", rb"experiment[,\t][^\n]*value[,\t]status\n"
     PAIRS = "a table of pairs", rb"source[,\t]cue[,\t]target\b"
     LABELED = "a table of labeled strings", rb"text[,\t]label\n"
     SENTENCE_TABLE = "a table of sentences", rb"sentence\n"
@@ -42,6 +57,13 @@ class Output(Enum):
 
     def __init__(self, noun: str, start: bytes) -> None:
         self.noun, self.start = noun, start
+
+
+_TABLES = (Output.SCORES, Output.RESULTS, Output.PAIRS, Output.LABELED, Output.SENTENCE_TABLE)
+
+
+def is_workbook(path: FilePath) -> bool:
+    return Path(path).suffix.lower() == ".xlsx"
 
 
 def is_occupied(path: FilePath) -> bool:
@@ -75,8 +97,20 @@ def _is_own_workbook(path: FilePath) -> bool:
 def check_output(path: FilePath, kind: Output, overwrite: bool = False) -> None:
     """Refuse a path that cannot be written to, or that holds a file of another kind."""
     check_writable(path)
+    if kind in _TABLES and is_workbook(path):
+        kind = Output.WORKBOOK
     if not overwrite and is_occupied(path) and (found := kind_of(path)) is not kind:
         holds = f"is {found.noun}, not" if found not in (None, Output.SENTENCES) else "is not"
         raise CascadeError(
             f"{path} exists, and {holds} {kind.noun}; choose another name, or pass {OVERWRITE}"
         )
+
+
+@contextmanager
+def output_file(
+    path: FilePath, kind: Output, overwrite: bool, *, binary: bool = False
+) -> Iterator[IO[Any]]:
+    """`atomic_write` for a file that the user has named."""
+    check_output(path, kind, overwrite)
+    with atomic_write(path, binary=binary) as stream:
+        yield stream

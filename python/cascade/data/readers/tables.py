@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 SEPARATORS = "\t,;"
 
 _FORMULA = re.compile(r"'*[=+@-]")
+_SIGNED_NAME = re.compile(r"[+-]([^\W\d_][\w.-]*)?")
+_REFERENCE = re.compile(r"\b([A-Z]{1,3}[0-9]+|R[0-9]*C[0-9]+|R[0-9]+C)\b", re.IGNORECASE)
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # A quote with a space after it is a word of the sentence; spreadsheets would have doubled it.
 _QUOTED = re.compile(r'"(?!\s)((?:[^"]|"")*+)"')
@@ -44,17 +46,23 @@ _JSON = ""  # in place of a separator
 
 
 def escape(cell: str) -> str:
-    """Put a `'` before text that a spreadsheet would run as a formula.
+    """Put a `'` before text that a spreadsheet could compute. A condition such as +wh cannot.
 
     White space before it goes: a spreadsheet may trim it, and a `'` in front of it would be a word.
     """
-    text = cell.lstrip()
-    return "'" + text if _FORMULA.match(text) and not NUMBER.fullmatch(text) else cell
+    if not _looks_like_formula(text := cell.lstrip()):
+        return cell
+    letters = "".join(each for each in cell if unicodedata.category(each)[0] != "M")  # no accents
+    return cell if _SIGNED_NAME.fullmatch(letters) and not _REFERENCE.search(text) else "'" + text
 
 
 def unescape(cell: str) -> str:
-    """Undo `escape`, and nothing else."""
-    return cell[1:] if cell.startswith("'") and escape(cell[1:]) == cell else cell
+    """Undo `escape`, also that of release 0.1, which marked signed names too."""
+    return cell[1:] if cell.startswith("'") and _looks_like_formula(cell[1:]) else cell
+
+
+def _looks_like_formula(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not NUMBER.fullmatch(text)
 
 
 def fold(name: str) -> str:
@@ -406,8 +414,14 @@ def write_rows(
 def write_frame(
     frame: pd.DataFrame, stream: IO[str], *, header: bool = True, raw: bool = False
 ) -> None:
-    """Write a table as CSV, without its index. Missing values are empty cells."""
-    if header:
-        write_rows([frame.columns], stream, raw=raw)
-    columns = [column.to_numpy(dtype=object, na_value="") for _, column in frame.items()]
-    write_rows(zip(*columns, strict=True), stream, raw=raw)
+    """Write a table as CSV, without its index."""
+    write_rows(islice(rows_of([frame]), 0 if header else 1, None), stream, raw=raw)
+
+
+def rows_of(frames: Iterable[pd.DataFrame]) -> Iterator[Sequence[object]]:
+    """The header and the rows of a table that comes in parts. Missing values are empty cells."""
+    for number, frame in enumerate(frames):
+        if number == 0:
+            yield list(frame.columns)
+        columns = [column.to_numpy(dtype=object, na_value="") for _, column in frame.items()]
+        yield from zip(*columns, strict=True)

@@ -1,0 +1,59 @@
+"""Where commands' tables go. Each check comes before the work, so that none is done in vain."""
+
+import math
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cascade.cli.options import refuse_overwriting
+from cascade.data.readers.outputs import Output, check_output
+from cascade.data.readers.table_files import save_table
+from cascade.data.readers.tables import write_rows
+
+
+def check(output: Path | None, kind: Output, overwrite: bool, *inputs: str | None) -> None:
+    if output is not None:
+        refuse_overwriting(output, *inputs, what=kind.noun)
+        check_output(output, kind, overwrite)
+
+
+def check_results(
+    folder: Path, file: Path | None, kind: Output, overwrite: bool, *inputs: str
+) -> None:
+    """The file may be in the folder, which the run will make."""
+    if file is not None and (folder.exists() or file.parent.resolve() != folder.resolve()):
+        check(file, kind, overwrite, str(folder / "results.csv"), *inputs)
+
+
+def put_table(
+    rows: Iterable[Sequence[object]],
+    output: Path | None,
+    kind: Output,
+    overwrite: bool,
+    *,
+    separator: str = ",",
+    raw: bool,
+) -> None:
+    if output is None:
+        write_rows(rows, sys.stdout, separator=separator, raw=raw)
+    else:
+        save_table(rows, output, kind, overwrite, separator=separator, raw=raw)
+
+
+def summary_rows(
+    summaries: Iterable[Mapping[str, Any]], labels: Sequence[str]
+) -> Iterator[Sequence[object]]:
+    """A row for each number. The totals have no group."""
+
+    def row(summary: Mapping[str, Any], *place: object, value: float) -> list[object]:
+        return [*(summary[label] for label in labels), *place, "" if math.isnan(value) else value]
+
+    yield [*labels, "by", "group", "metric", "value"]
+    for summary in summaries:
+        for name, found in summary.items():
+            if isinstance(found, Mapping):
+                for group, numbers in found.items():
+                    yield from (row(summary, name, group, k, value=n) for k, n in numbers.items())
+            elif name not in labels:
+                yield row(summary, "", "", name, value=found)
