@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(cascade VERSION 0.1.0 LANGUAGES CXX)
+project(cascade VERSION 0.2.0 LANGUAGES CXX)
 
 option(CASCADE_PYTHON "Build the Python module" OFF)
 option(CASCADE_TESTS "Build the core's tests, which need doctest" OFF)

@@ -191,8 +191,12 @@ void register_changes(py::class_<Members>& members) {
            })
       .def("damage",
            [](Members& self, std::size_t member, Text part, const Array<float>& kept,
-              const Array<float>& added) {
-             damage(self.models.at(member), self.part(part), view(kept), view(added));
+              const Array<float>& added, bool regrow) {
+             damage(self.models.at(member), self.part(part), view(kept), view(added), regrow);
+           })
+      .def("set_noise",
+           [](Members& self, std::size_t member, float deviation, std::uint64_t seed) {
+             self.models.at(member).noise = {deviation, seed};
            })
       .def("keep_only_weights",
            [](Members& self) { std::ranges::for_each(self.models, keep_only_weights); });
@@ -226,6 +230,7 @@ void register_model(py::module_& module) {
   of_each("epochs", [](const Model& m) { return m.progress.epochs; });
   of_each("last_epochs", [](const Model& m) { return m.progress.last_epoch; });
   of_each("steps_left", steps_left);
+  of_each("noises", [](const Model& m) { return m.noise.deviation; });
   of_each("gate_shares", gate_shares);
   of_each("data_prints", [](const Model& m) { return m.progress.data; });
   of_each("valid_prints", [](const Model& m) { return m.progress.valid; });

@@ -65,6 +65,7 @@ void register_population(py::module_& module) {
       .def_property_readonly("target_rows", copy_of<&core::Data::target_rows>)
       .def_property_readonly("target_weights", copy_of<&core::Data::target_weights>)
       .def_property_readonly("scored", copy_of<&core::Data::scored>)
+      .def_property_readonly("output_classes", copy_of<&core::Data::output_classes>)
       .def_property_readonly("fingerprint",
                              [](const HeldData& held) { return core::fingerprint(held.data); })
       .def_property_readonly("offsets", [](const HeldData& held) { return held.arrays[0]; });

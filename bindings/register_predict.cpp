@@ -14,8 +14,8 @@ using core::Index;
 py::dict predict(const Members& members, const HeldData& held, const std::string& part_name,
                  const std::vector<std::string>& wanted, bool normalise,
                  const std::optional<Array<float>>& reference,
-                 const std::optional<Array<float>>& states,
-                 const std::vector<std::pair<float, std::uint64_t>>& noise, int threads) {
+                 const std::optional<Array<float>>& states, const std::vector<std::uint64_t>& salts,
+                 int threads) {
   const core::Model& like = members.models[0];
   const int part = members.part(part_name);
   const core::Architecture inner = core::architecture_of(like, part, core::Role::own);
@@ -36,8 +36,8 @@ py::dict predict(const Members& members, const HeldData& held, const std::string
   core::Request request;
   request.part = part;
   request.normalise = normalise;
-  core::require(noise.empty() || std::ssize(noise) == count, "expected noise for each member");
-  request.noise = noise;
+  core::require(salts.empty() || std::ssize(salts) == count, "expected a salt for each member");
+  request.salts = salts;
   provide(request.log_probabilities, "log_probabilities", {count, steps});
   provide(request.outputs, "outputs", {count, steps, outputs});
   provide(request.most_active, "most_active", {count, steps});

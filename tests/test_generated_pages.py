@@ -45,7 +45,8 @@ def options():
         lines += [heading, "", "| Option | Flag | Default | Meaning |", "|---|---|---|---|"]
         for name, row in options_in(scope).items():
             default = "" if row.default in (None, "", ()) else f"`{row.default}`"
-            choices = f"`{'`, `'.join(row.choices)}`. " * bool(row.choices)
+            default = "[by rule](defaults.md)" if row.from_data else default
+            choices = f"`{'`, `'.join(row.choices)}`. " * (row.kind == "choice")
             meaning = choices + row.help.replace("<", "\\<")
             flag = flags.get((scope, name), "")
             marks = " ●" * row.online + " ◆" * row.per_lane

@@ -18,7 +18,7 @@ namespace {
 using cascade::Status;
 using cascade::core::os::path_of;
 
-static_assert(static_cast<int>(Status::diverged) == CASCADE_DIVERGED);
+static_assert(static_cast<int>(Status::bad_target) == CASCADE_BAD_TARGET);
 
 thread_local std::array<char, 1024> last_error;
 

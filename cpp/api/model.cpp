@@ -20,7 +20,7 @@ Model Model::load(const std::filesystem::path& path) {
 }
 
 int Model::inputs() const noexcept { return source_->architecture().inputs; }
-int Model::outputs() const noexcept { return source_->architecture().outputs; }
+int Model::outputs() const noexcept { return source_->answers(); }
 int Model::boundary() const noexcept { return source_->boundary(); }
 const std::vector<std::string>& Model::stages() const noexcept { return source_->stages(); }
 

@@ -29,6 +29,7 @@ constexpr Table table_of() {
           .cross_entropy = cross_entropy<Set>,
           .nearest = nearest<Set>,
           .move = move<Set>,
+          .scale_each = scale_each,
           .squares = squares,
           .update = update<Set>,
           .blend = kDense ? nullptr : blend,

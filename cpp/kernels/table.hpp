@@ -201,6 +201,7 @@ struct Update {
   float* second;     // Adam's mean square; null for SGD
   Index count;
   const Coefficients* by;
+  const float* plastic = nullptr;  // 0 for a weight that stays, whose gradient and velocity are 0
 };
 
 struct Table {
@@ -230,6 +231,7 @@ struct Table {
   // For each point in turn, prototype j moves rate * gains[r, j] of the way to it.
   void (*move)(const Clustering&, const float* gains, float rate);
 
+  void (*scale_each)(float* values, const float* factors, Index count);
   // Writes one vector of partial sums of squares.
   void (*squares)(float* out, const float* values, Index count);
   void (*update)(const Update&);

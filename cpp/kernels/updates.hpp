@@ -6,6 +6,10 @@
 namespace cascade::kernels::CASCADE_ISA {
 namespace {
 
+inline void scale_each(float* values, const float* factors, Index count) {
+  for (Index i = 0; i < count; i += kWidth) store(values + i, load(values + i) * load(factors + i));
+}
+
 inline void squares(float* out, const float* values, Index count) {
   Vec sums[4] = {};
   Index i = 0;
@@ -30,7 +34,9 @@ void update(const Update& given) {
   const auto descend = [&](const auto& direction) {
     for (Index i = 0; i < u.count; i += kWidth) {
       const Vec step = direction(i, load(u.gradients + i) * scale);
-      store(u.weights + i, madd(-rate, step, load(u.weights + i) * keep));
+      Vec kept = keep;
+      if (u.plastic != nullptr) kept = madd(load(u.plastic + i), keep, 1.0F - load(u.plastic + i));
+      store(u.weights + i, madd(-rate, step, load(u.weights + i) * kept));
       store(u.gradients + i, zero());
     }
   };

@@ -29,6 +29,8 @@ class Option:
     choices: list[str]
     online: bool
     per_lane: bool
+    from_data: bool
+    can_be_off: bool  # so that None is a value of its own
     help: str
     def checked(self, value: object, /) -> Any: ...
     def from_text(self, text: str, /) -> Any: ...
@@ -109,6 +111,7 @@ class Members:
     epochs: list[int]
     last_epochs: list[int]
     steps_left: list[int]
+    noises: list[float]  # the deviations of a lesion's
     gate_shares: list[list[float]]
     data_prints: list[int]
     valid_prints: list[int]
@@ -126,7 +129,10 @@ class Members:
         self, member: int, stage: str, classes: Sequence[int], shares: Sequence[float], /
     ) -> None: ...
     def set_gate(self, member: int, weights: Sequence[float], /) -> None: ...
-    def damage(self, member: int, part: str, kept: _Floats, added: _Floats, /) -> None: ...
+    def damage(
+        self, member: int, part: str, kept: _Floats, added: _Floats, regrow: bool, /
+    ) -> None: ...
+    def set_noise(self, member: int, deviation: float, seed: int, /) -> None: ...
     def set_weights(self, member: int, part: str, weights: _Floats, /) -> None: ...
     def keep_only_weights(self) -> None: ...
     def history(self) -> dict[str, NDArray[Any]]: ...
@@ -150,11 +156,12 @@ class Data:
         target_weights: _Floats | None = None,
     ) -> None: ...
     offsets: NDArray[np.int64]
-    input_ids: _Ids  # these five are flat copies, and empty if there are none
+    input_ids: _Ids  # these six are flat copies, and empty if there are none
     target_ids: _Ids
     target_rows: _Floats
     target_weights: _Floats
     scored: NDArray[np.uint8]
+    output_classes: _Ids
     fingerprint: int
 
 def plan_fit(
@@ -177,7 +184,7 @@ def predict(
     normalise: bool,
     reference: _Floats | None,
     states: _Floats | None,
-    noise: Sequence[tuple[float, int]],
+    salts: Sequence[int],
     threads: int,
     /,
 ) -> dict[str, NDArray[Any]]: ...
@@ -189,6 +196,7 @@ class Archive:
     input_words: list[str]
     output_words: list[str]
     boundary: int
+    answers: int
     segmentations: list[Segmentation]
     def put_members(self, members: Members, /) -> None: ...
     def take_members(self) -> list[Members]: ...

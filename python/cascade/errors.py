@@ -16,10 +16,6 @@ class CascadeWarning(UserWarning):
     """Something is probably not what was meant, but the work can go on."""
 
 
-class ForgottenOptionsWarning(CascadeWarning):
-    """A fit falls back to defaults where the last one had other values."""
-
-
 def warn(message: str, kind: type[CascadeWarning] = CascadeWarning) -> None:
     """Warn from the line of the user's program that led here."""
     frame, level = sys._getframe(1), 2

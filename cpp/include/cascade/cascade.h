@@ -27,7 +27,8 @@ typedef enum cascade_status {
   CASCADE_WRONG_SIZE = 4,
   CASCADE_WRONG_KIND = 5,
   CASCADE_NOT_FINITE = 6,
-  CASCADE_DIVERGED = 7
+  CASCADE_DIVERGED = 7,
+  CASCADE_BAD_TARGET = 8
 } cascade_status;
 
 /* Why this thread's last failed call failed. Valid until its next one. */

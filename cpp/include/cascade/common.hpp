@@ -27,7 +27,8 @@ enum class [[nodiscard]] Status : std::uint8_t {
   wrong_size,
   wrong_kind,  // ids where a dense vector is needed, or the reverse
   not_finite,
-  diverged,  // a learner's weights have blown up, and it learns no more
+  diverged,    // a learner's weights have blown up, and it learns no more
+  bad_target,  // outside 0 to 1, under cross-entropy
 };
 
 // One sentence, in static storage.

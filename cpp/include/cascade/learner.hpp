@@ -20,7 +20,7 @@ class Learner;
 class CASCADE_PUBLIC Learner {
  public:
   explicit Learner(const Design& design, const Training& training = {});
-  // Goes on from a saved model's last weights and optimiser state, at the start of an episode.
+  // Goes on from the weights that a saved model predicts with, at the start of an episode.
   static Learner load(const std::filesystem::path& path, const Training& training = {});
   // The same two with options as text, which cascade.h describes. Text reaches every option.
   static Learner from_text(std::string_view options);

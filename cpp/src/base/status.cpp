@@ -19,6 +19,8 @@ const char* describe(Status status) noexcept {
              "with dense_inputs or dense_targets, and a stage with given classes takes only ids";
     case Status::not_finite:
       return "found a value that is not finite";
+    case Status::bad_target:
+      return "found a target outside 0 to 1, which cross-entropy expects";
     case Status::diverged:
       return "training diverged. Try a smaller learning_rate, or set clip.";
   }

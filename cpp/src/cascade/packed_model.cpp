@@ -42,6 +42,8 @@ PackedModel::PackedModel(const Archive& archive, std::span<const PartView> live)
     : architecture_(only_member(archive).primary.architecture),
       inputs_(archive.input_words),
       boundary_(archive.boundary),
+      answers_(archive.answers > 0 ? archive.answers : architecture_.outputs),
+      noise_(archive.members[0].noise),
       takes_ids_(architecture_.class_ends.empty() || !architecture_.hidden.empty()) {
   if (!archive.output_words.empty()) outputs_.emplace(archive.output_words);
   const Model& model = archive.members[0];

@@ -61,12 +61,17 @@ class PackedModel {
   // Whether it predicts its own next input.
   [[nodiscard]] bool reads_text() const { return has_words() && !outputs_; }
   [[nodiscard]] int boundary() const { return boundary_; }
+  // The leading outputs that are its prediction.
+  [[nodiscard]] int answers() const { return answers_; }
+  [[nodiscard]] const Noise& noise() const { return noise_; }
 
  private:
   Architecture architecture_;
   Words inputs_;
   std::optional<Words> outputs_;
   int boundary_;
+  int answers_;
+  Noise noise_;
   bool takes_ids_;
   bool takes_values_ = true;
   std::vector<std::string> stages_;

@@ -57,6 +57,11 @@ std::uint64_t hashed(std::uint64_t hash, std::span<const T> values) {
 
 }  // namespace
 
+bool can_learn(const Architecture& a, std::span<const float> targets) noexcept {
+  return a.loss != Loss::cross_entropy ||
+         std::ranges::all_of(targets, [](float each) { return each >= 0 && each <= 1; });
+}
+
 void check(const Data& data, const Architecture& a) {
   require(
       !data.offsets.empty() && data.offsets.front() == 0 && std::ranges::is_sorted(data.offsets),

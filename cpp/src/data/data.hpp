@@ -36,6 +36,9 @@ struct Data {
 // Throws unless the data is whole and fits the network.
 void check(const Data&, const Architecture&);
 
+// Whether the network's cost has a minimum for these dense targets.
+bool can_learn(const Architecture&, std::span<const float> targets) noexcept;
+
 std::uint64_t fingerprint(const Data&);
 
 // Whether they view the same arrays.

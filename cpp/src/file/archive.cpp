@@ -106,6 +106,7 @@ void describe(auto& io, Is<Memory> auto& memory) {
 void describe(auto& io, Is<Network> auto& network) {
   describe_group(io, "architecture", network.architecture);
   describe_tensors(io, "weights", network.architecture, network.weights);
+  describe_tensors(io, "plastic", network.architecture, network.plastic);
   describe_choice(io, "optimizer", network.optimizer);
   describe_tensors(io, "first_moments", network.architecture, network.first);
   describe_tensors(io, "second_moments", network.architecture, network.second);
@@ -213,6 +214,10 @@ void describe(Io& io, Is<Model> auto& model) {
   describe_group(io, "primary", model.primary);
   const Architecture& primary = model.primary.architecture;
   describe_group(io, "snapshot", model.best, primary);
+  if (Io::kReads || model.noise.deviation > 0) {
+    io.number("noise", model.noise.deviation);
+    io.number("noise_seed", model.noise.seed);
+  }
   io.each("stage", model.stages, [&](Io& inner, auto& stage) { describe(inner, stage, primary); });
   describe_group(io, "feeder_memory", model.feeder_memory);
   io.list("gate", model.gate);
@@ -240,13 +245,15 @@ void describe(Io& io, Is<std::vector<std::string>> auto& strings) {
   }
 }
 
-void describe(auto& io, Is<Archive> auto& archive) {
+template <class Io>
+void describe(Io& io, Is<Archive> auto& archive) {
   const auto member = [](auto& inner, auto& model) { describe(inner, model); };
   io.list("metadata", archive.metadata);
   describe_group(io, "attachments", archive.attachments);
   describe_group(io, "input_words", archive.input_words);
   describe_group(io, "output_words", archive.output_words);
   io.number("boundary", archive.boundary);
+  if (Io::kReads || archive.answers > 0) io.number("answers", archive.answers);
   io.each("member", archive.members, member);
   io.each("kept", archive.kept, [&](auto& inner, auto& all) { inner.each("member", all, member); });
   io.each("segmentation", archive.segmentations, [](auto& inner, auto& s) { describe(inner, s); });
@@ -263,6 +270,8 @@ void check_members(const Archive& archive, const std::vector<Model>& members) {
   for (const Model& model : members) {
     check(model);
     require(same_shape(model, members[0]), "the members differ in shape");
+    require(archive.answers >= 0 && archive.answers <= model.primary.architecture.outputs, "found ",
+            archive.answers, " answers among ", model.primary.architecture.outputs, " outputs");
     if (archive.input_words.empty() && archive.output_words.empty()) continue;
     const auto& outputs = archive.output_words.empty() ? archive.input_words : archive.output_words;
     const Architecture& a = model.primary.architecture;

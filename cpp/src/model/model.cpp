@@ -26,6 +26,9 @@ void check(const Network& network) {
   check(network.architecture);
   const Index size = weight_count(network.architecture);
   check_values("weights", network.weights, size, false);
+  check_values("lesion", network.plastic, size, true);
+  require(std::ranges::all_of(network.plastic, [](float each) { return each == 0 || each == 1; }),
+          "a lesion holds other values than 0 and 1");
   check_values("optimiser state", network.first, size, true);
   check_values("optimiser state", network.second, size, true);
   check_count(network.updates);
@@ -155,6 +158,8 @@ void check(const Segmentation& s, Index dimensions) {
 void check(const Model& model) {
   check(model.primary);
   check_values("snapshot", model.best.weights, std::ssize(model.primary.weights), true);
+  require(model.noise.deviation >= 0 && model.noise.deviation <= kMaxNoise, "a lesion's noise is ",
+          model.noise.deviation);
   const Index stages = std::ssize(model.stages);
   require(stages <= kMaxStages && std::ssize(model.options.stages) == stages, "found options for ",
           model.options.stages.size(), " stages, and ", stages, " stages");
@@ -194,6 +199,12 @@ bool suits_lanes(const Model& model) {
 
 bool runs_in_lanes(const Model& model) {
   return model.kernels == KernelSet::lanes && model.primary.architecture.class_ends.empty();
+}
+
+Batching batching_of(const Model& model) {
+  Batching batching = model.options.batching;
+  if (std::exchange(batching.own_order, false)) batching.shuffle_seed = model.seed;
+  return batching;
 }
 
 std::vector<double> gate_shares(const Model& model) {

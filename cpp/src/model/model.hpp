@@ -30,6 +30,7 @@ struct Memory {
 struct Network {
   Architecture architecture;
   std::vector<float> weights;
+  std::vector<float> plastic;  // 0 for a weight that a lesion keeps as it is, else 1; or empty
   OptimizerKind optimizer = OptimizerKind::sgd;  // whose state follows
   std::vector<float> first;
   std::vector<float> second;
@@ -110,12 +111,19 @@ struct Progress {
 
 enum class KernelSet : std::uint8_t { dense, lanes };
 
+// A lesion's, on the net inputs of the primary's hidden units, wherever that runs.
+struct Noise {
+  float deviation = 0;
+  std::uint64_t seed = 0;
+};
+
 // A primary network and any number of stages.
 struct Model {
   std::uint64_t seed = 0;
   KernelSet kernels = KernelSet::dense;
   Network primary;
   Snapshot best;
+  Noise noise;
   std::vector<Stage> stages;
   Memory feeder_memory;
   std::vector<double> gate;  // weights of the primary and each stage; empty is uniform
@@ -142,6 +150,9 @@ bool same_shape(const Model&, const Model&);
 bool suits_lanes(const Model&);
 // Whether it asks for lanes, and needs nothing that they lack.
 bool runs_in_lanes(const Model&);
+
+// Of its fit, with its own seed in place where the order follows that.
+Batching batching_of(const Model&);
 
 // The gate's share for the primary and for each stage. Stages that have not started get none.
 std::vector<double> gate_shares(const Model&);

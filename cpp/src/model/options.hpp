@@ -2,7 +2,8 @@
 // the model file and the manual all follow from the table at the end.
 //
 // A new training option is a field and a row here, its use, and a line in the type hints of
-// python/cascade/engine/options.py. A released row's default never changes: files rely on it.
+// python/cascade/engine/options.py. A released row's fallback never changes: it is what a file
+// without that option meant. Python's `fit` chooses the rows marked `from_data` by its own rule.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +24,7 @@ constexpr int kMaxBatch = 1'000'000;
 constexpr int kMaxWindow = 10'000;
 constexpr int kMaxClusters = 1024;
 constexpr int kMaxIdsPerStep = 4096;
+constexpr float kMaxNoise = 1e6;
 
 // What the primary and each stage may set for itself.
 struct Rule {
@@ -58,6 +60,7 @@ struct Batching {
   bool carry_context = false;
   Range reset_every{};
   std::optional<std::uint64_t> shuffle_seed{};
+  bool own_order = false;  // in place of that, each member's seed; see batching_of()
 
   bool operator==(const Batching&) const = default;
 };
@@ -123,8 +126,6 @@ void put(T& field, const Option& option, const Value& value) {
     require((ends.size() == 1 || ends.size() == 2) && ends.front() <= ends.back(), option.name,
             " is (", to_text(value), "); expected one number, or the least and the most");
     field = {ends.front(), ends.back()};
-  } else {
-    field = std::get<std::uint64_t>(value);
   }
 }
 
@@ -139,10 +140,8 @@ Value get(const T& field, const Option& option) {
     return std::int64_t{field};
   } else if constexpr (std::is_same_v<T, float>) {
     return as_typed(field);
-  } else if constexpr (std::is_same_v<T, Range>) {
-    return field.least == field.most ? Value(field.least) : Wholes{field.least, field.most};
   } else {
-    return *field;
+    return field.least == field.most ? Value(field.least) : Wholes{field.least, field.most};
   }
 }
 
@@ -150,6 +149,17 @@ template <auto Member>
 constexpr Field of = {
     [](Options& o, Rule& r, const Option& row, const Value& v) { put(in(o, r, Member), row, v); },
     [](const Options& o, const Rule& r, const Option& row) { return get(in(o, r, Member), row); }};
+
+inline void put_order(Options& o, Rule& /*rule*/, const Option& /*row*/, const Value& value) {
+  const auto* seed = std::get_if<std::uint64_t>(&value);
+  o.batching.shuffle_seed = seed == nullptr ? std::nullopt : std::optional(*seed);
+  o.batching.own_order = value == Value("own");
+}
+
+inline Value get_order(const Options& o, const Rule& /*rule*/, const Option& /*row*/) {
+  if (o.batching.own_order) return "own";
+  return o.batching.shuffle_seed ? Value(*o.batching.shuffle_seed) : Value();
+}
 
 }  // namespace fields
 
@@ -173,6 +183,7 @@ inline const std::vector<Option>& option_table() {
   // clang-format off
   static const std::vector<Option> table = {
     {.name = "hidden", .scope = network, .kind = text, .fallback = "",
+     .from_data = true,
      .help = "The hidden layers, such as 10/10R. R is an Elman layer; GRU and LSTM are gated."},
     {.name = "activation", .scope = network, .kind = choice, .fallback = "tanh",
      .choices = activations, .online = true, .help = "Of the hidden layers that are not gated."},
@@ -210,14 +221,16 @@ inline const std::vector<Option>& option_table() {
     {.name = "unknown", .scope = words, .kind = flag, .fallback = false,
      .help = "Add <unk> even if no word is rare, so that new words can be scored. Also for pairs."},
     {.name = "softmax_classes", .scope = words, .kind = object, .fallback = "auto",
-     .help = "The classes of a class-factored softmax. none is a full softmax, and auto is the "
-             "square root of the vocabulary's size, if that is over 1,000 words. learned makes "
-             "as many, of words that follow the same words."},
+     .help = "The classes of a class-factored softmax. none is a full softmax, and a number makes "
+             "so many classes by frequency. learned makes as many as the square root of the "
+             "vocabulary's size, of words that follow the same words. auto factors the softmax "
+             "over 1,000 words: as learned does, or by frequency if the vocabulary is given."},
 
-    {.name = "hold_cue", .scope = pairs, .kind = flag, .fallback = false,
-     .help = "Keep the cue on during the output."},
-    {.name = "feedback", .scope = pairs, .kind = flag, .fallback = false,
-     .help = "Feed the previous output back; in training, the previous target."},
+    {.name = "hold_cue", .scope = pairs, .kind = flag, .none = the_default,
+     .help = "Keep the cue on during the output. It is on by default unless hidden is given."},
+    {.name = "feedback", .scope = pairs, .kind = flag, .none = the_default,
+     .help = "Feed the previous output back; in training, the previous target. It is on by "
+             "default unless hidden is given."},
     {.name = "terminators", .scope = pairs, .kind = object,
      .help = "Words that already end every target, and stay in the output. By default </s> is "
              "appended to targets and stripped from the output."},
@@ -227,13 +240,13 @@ inline const std::vector<Option>& option_table() {
     {.name = "favour_short", .scope = Scope::strings, .kind = flag, .fallback = true,
      .help = "Show short strings several times an epoch, since a rule is easier to find in them."},
 
-    {.name = "clusters", .scope = Scope::cascade, .kind = wholes, .fallback = Wholes(),
+    {.name = "clusters", .scope = Scope::cascade, .kind = wholes, .none = the_default,
      .bounds = {1, kMaxClusters},
-     .help = "A stage for each of these numbers of clusters. auto chooses the stages and the gate "
-             "from the training text."},
-    {.name = "gate", .scope = Scope::cascade, .kind = object, .fallback = "uniform",
-     .help = "How the parts are mixed: uniform, auto (from the training text), fitted on the "
-             "validation data, or weights by part. Auto clusters bring an auto gate."},
+     .help = "A stage for each of these numbers of clusters. auto chooses the stages from the "
+             "training text, and so does a Cascade that reaches its first fit without any."},
+    {.name = "gate", .scope = Scope::cascade, .kind = object, .fallback = "auto",
+     .help = "How the parts are mixed: auto (from the training text), uniform, fitted on the "
+             "validation data, or weights by part."},
 
     {.name = "clusters", .scope = stage, .kind = whole, .bounds = {1, kMaxClusters},
      .help = "K, for k-means on the primary's first hidden layer. For nested and loose, the most "
@@ -272,15 +285,14 @@ inline const std::vector<Option>& option_table() {
      .help = "The same in steps. Under a learner it is 1,000 by default, or 0 for given classes."},
 
     {.name = "epochs", .scope = fit, .kind = whole, .fallback = 10, .bounds = {0, 1e9},
-     .field = of<&Options::epochs>,
-     .help = "How many more. For pairs, the default is enough for 30,000 updates."},
+     .from_data = true, .field = of<&Options::epochs>, .help = "How many more."},
     {.name = "optimizer", .scope = rule, .kind = choice, .fallback = "adam",
      .choices = {"sgd", "adam"}, .online = true, .field = of<&Rule::optimizer>,
      .help = "Gradients are summed between updates, not averaged."},
     {.name = "learning_rate", .scope = rule, .kind = number,
      .derived = [](S s) { return by_optimizer(s, 0.003, 0.1); }, .none = the_default,
-     .online = true, .per_lane = true, .field = of<&Rule::learning_rate>,
-     .help = "By default 0.003 for Adam and 0.1 for SGD."},
+     .online = true, .per_lane = true, .from_data = true, .field = of<&Rule::learning_rate>,
+     .help = "The default is 0.1 for SGD, and 0.003 for a learner's Adam."},
     // Its inputs are probabilities, so it needs weights of several units, and Adam moves a weight
     // by about the rate in each update. Its cost is convex, so haste does no harm.
     {.name = "associator_rate", .scope = rule, .kind = number,
@@ -299,21 +311,22 @@ inline const std::vector<Option>& option_table() {
      .bounds = kShare, .online = true, .per_lane = true, .field = of<&Rule::momentum>,
      .help = "By default 0 for SGD. For Adam it is the decay of the mean, by default 0.9."},
     {.name = "clip", .scope = rule, .kind = number, .fallback = 5, .none = off, .bounds = kPositive,
-     .online = true, .per_lane = true, .field = of<&Rule::clip>,
+     .online = true, .per_lane = true, .from_data = true, .field = of<&Rule::clip>,
      .help = "The largest norm of a network's summed gradient, or none."},
     {.name = "weight_decay", .scope = rule, .kind = number, .fallback = 0, .none = the_default,
-     .online = true, .per_lane = true, .field = of<&Rule::weight_decay>,
+     .online = true, .per_lane = true, .from_data = true, .field = of<&Rule::weight_decay>,
      .help = "Each update shrinks every weight and bias by the rate times this."},
     {.name = "lazy_inputs", .scope = rule, .kind = flag, .fallback = false,
      .field = of<&Rule::lazy_inputs>,
      .help = "An update leaves out the weights, momentum and decay of input words that it did not "
              "see, which is faster on a large vocabulary."},
     {.name = "dropout", .scope = rule, .kind = number, .fallback = 0, .none = the_default,
-     .bounds = kShare, .online = true, .per_lane = true, .field = of<&Rule::dropout>,
+     .bounds = kShare, .online = true, .per_lane = true, .from_data = true,
+     .field = of<&Rule::dropout>,
      .help = "The share dropped on the way into the first hidden layer and out of the last. A "
              "stage does not inherit it."},
     {.name = "noise", .scope = rule, .kind = number, .fallback = 0, .none = the_default,
-     .bounds = {0, 1e6}, .online = true, .per_lane = true, .field = of<&Rule::noise>,
+     .bounds = {0, kMaxNoise}, .online = true, .per_lane = true, .field = of<&Rule::noise>,
      .help = "The standard deviation of noise on the net input of every hidden unit and gate, at "
              "each step of training. A stage does not inherit it."},
     {.name = "window", .scope = rule, .kind = whole, .none = off, .bounds = {1, kMaxWindow},
@@ -326,10 +339,10 @@ inline const std::vector<Option>& option_table() {
     {.name = "valid_every", .scope = rule, .kind = whole, .none = off, .bounds = kCount,
      .field = of<&Rule::valid_every>, .help = "Also validate every so many updates."},
     {.name = "batch_size", .scope = fit, .kind = whole, .fallback = 32, .bounds = {1, kMaxBatch},
-     .field = of<&Batching::batch_size>,
+     .from_data = true, .field = of<&Batching::batch_size>,
      .help = "Sequences, or parallel streams when the context is carried."},
     {.name = "update_every", .scope = fit, .kind = whole, .none = off, .bounds = kCount,
-     .online = true, .field = of<&Options::update_every>,
+     .online = true, .from_data = true, .field = of<&Options::update_every>,
      .help = "Steps between updates. With none, whole sequences, or in parallel streams their mean "
              "length. The end of an epoch always updates."},
     {.name = "carry_context", .scope = fit, .kind = flag, .fallback = false, .online = true,
@@ -340,10 +353,12 @@ inline const std::vector<Option>& option_table() {
      .help = "Reset the context every so many steps of a stream or sequence. With two "
              "numbers, after a random number of steps from the first to the second."},
     {.name = "shuffle_seed", .scope = fit, .kind = seed, .fallback = 0, .none = off,
-     .per_lane = true, .field = of<&Batching::shuffle_seed>,
-     .help = "Of the sequences' order in each epoch; none keeps the given order."},
+     .choices = {"own"}, .per_lane = true, .from_data = true,
+     .field = {fields::put_order, fields::get_order},
+     .help = "Of the sequences' order in each epoch. own, the default, is each model's seed; a "
+             "number gives all members one order, and none keeps the given order."},
     {.name = "patience", .scope = fit, .kind = whole, .none = off, .bounds = kCount,
-     .field = of<&Options::patience>,
+     .from_data = true, .field = of<&Options::patience>,
      .help = "Stop after this many epochs in which no part improved on the validation data."},
     {.name = "keep", .scope = fit, .kind = object,
      .help = "Epochs whose weights to keep, for model.at(epoch)."},

@@ -7,6 +7,22 @@
 
 namespace cascade::core {
 
+namespace {
+
+void forget_optimizer(Network& network) {
+  network.first = network.second = std::vector<float>();
+  network.updates = 0;
+}
+
+// The optimiser's state belongs to the weights that it came with.
+void return_to(Network& network, const std::vector<float>& snapshot) {
+  if (snapshot.empty() || snapshot == network.weights) return;
+  network.weights = snapshot;
+  forget_optimizer(network);
+}
+
+}  // namespace
+
 std::vector<std::string> stage_names(const Model& model) {
   std::vector<std::string> names;
   names.reserve(model.stages.size());
@@ -57,28 +73,50 @@ void set_weights(Model& model, int part, const std::vector<float>& values) {
   Snapshot& best = part < 0 ? model.best : model.stages[part].best;
   require(values.size() == network.weights.size() && all_finite(values), "expected ",
           network.weights.size(), " finite weights");
+  for (std::size_t i = 0; i < network.plastic.size(); ++i) {
+    if (values[i] != network.weights[i]) network.plastic[i] = 1;
+  }
   network.weights = values;
+  forget_optimizer(network);
   if (best.weights.empty()) return;
   // The rest of a stage's snapshot stays with these weights until validation finds a better one.
   best.weights = values;
   best.score = std::numeric_limits<double>::infinity();
 }
 
-void damage(Model& model, int part, std::span<const float> kept, std::span<const float> added) {
+void damage(Model& model, int part, std::span<const float> kept, std::span<const float> added,
+            bool regrow) {
   Network& network = part < 0 ? model.primary : model.stages[part].cascaded;
   Snapshot& best = part < 0 ? model.best : model.stages[part].best;
   require(kept.size() == network.weights.size() && added.size() == kept.size(), "expected ",
           network.weights.size(), " changes");
   const auto change = [&](std::vector<float>& weights) {
-    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = weights[i] * kept[i] + added[i];
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      const bool stays = !network.plastic.empty() && network.plastic[i] == 0 && kept[i] != 0;
+      if (!stays) weights[i] = weights[i] * kept[i] + added[i];
+    }
     require(all_finite(weights), "the noise makes weights that are not finite");
   };
   change(network.weights);
   change(best.weights);
   for (std::size_t i = 0; i < network.first.size(); ++i) network.first[i] *= kept[i];
   if (!best.weights.empty()) best.score = std::numeric_limits<double>::infinity();
-  if (part >= 0) return;
-  for (Stage& stage : model.stages) change(stage.best.feeder);
+  if (part < 0) {
+    for (Stage& stage : model.stages) change(stage.best.feeder);
+  }
+  if (regrow || std::ranges::count(kept, 0.0F) == 0) return;
+  network.plastic.resize(kept.size(), 1);
+  for (std::size_t i = 0; i < kept.size(); ++i) network.plastic[i] *= kept[i] == 0 ? 0.0F : 1.0F;
+}
+
+void return_to_snapshot(Network& network, const Snapshot& best) {
+  return_to(network, best.weights);
+}
+
+void return_to_snapshot(Stage& stage) {
+  return_to(stage.cascaded, stage.best.weights);
+  return_to(stage.associator, stage.best.associator);
+  stage.segmentation = segmentation_in_use(stage);
 }
 
 void set_classes(Stage& stage, const std::vector<int>& classes, const std::vector<float>& shares) {
@@ -98,17 +136,13 @@ void set_gate(Model& model, const std::vector<double>& weights) {
 }
 
 void keep_only_weights(Model& model) {
-  const auto forget = [](Network& network) {
-    network.first = network.second = std::vector<float>();
-    network.updates = 0;
-  };
   model.progress.last_epoch = model.progress.epochs;
   if (!model.options.primary.frozen) model.best = {};
-  forget(model.primary);
+  forget_optimizer(model.primary);
   for (std::size_t s = 0; s < model.stages.size(); ++s) {
     if (!model.options.stages[s].frozen) model.stages[s].best = {};
-    forget(model.stages[s].cascaded);
-    forget(model.stages[s].associator);
+    forget_optimizer(model.stages[s].cascaded);
+    forget_optimizer(model.stages[s].associator);
   }
 }
 

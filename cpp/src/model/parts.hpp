@@ -25,10 +25,16 @@ Architecture architecture_of(const Model&, int part, Role);
 std::vector<float> weights_of(const Model&, int part, Role);
 Segmentation segmentation_in_use(const Stage&);
 
-// Of the part's own network. Training goes on from them.
+// Of the part's own network. Training goes on from them with a fresh optimiser, and a connection
+// that a lesion had cut is mended by being given another weight.
 void set_weights(Model&, int part, const std::vector<float>&);
-// Makes each weight w into w * kept + added, in snapshots too. A removed one loses its momentum.
-void damage(Model&, int part, std::span<const float> kept, std::span<const float> added);
+// Makes each weight w into w * kept + added, in snapshots too. Unless it may regrow, one of which
+// nothing is kept then stays as it is, through training and later damage.
+void damage(Model&, int part, std::span<const float> kept, std::span<const float> added,
+            bool regrow);
+// Makes the weights that prediction uses those that training goes on from.
+void return_to_snapshot(Network&, const Snapshot&);
+void return_to_snapshot(Stage&);
 void set_classes(Stage&, const std::vector<int>& classes, const std::vector<float>& shares);
 // For the primary and each stage; empty is uniform.
 void set_gate(Model&, const std::vector<double>&);

@@ -64,7 +64,8 @@ std::string expectation(const Option& option) {
     case Kind::wholes:
       return "whole numbers from " + span();
     case Kind::seed:
-      return "a whole number from 0 to 18,446,744,073,709,551,615";
+      for (const std::string_view name : option.choices) names.append(", ").append(name);
+      return "a whole number from 0 to 18,446,744,073,709,551,615" + names;
     case Kind::number:
       if (b.least < 0) return "a finite number";
       if (b.below) return "a number of at least 0 and less than " + digits(b.most);
@@ -88,6 +89,7 @@ bool is_within(const Bounds& b, double number) {
 std::optional<Value> converted(const Option& option, const Value& value) {
   const auto* whole = std::get_if<std::int64_t>(&value);
   const auto* text = std::get_if<std::string>(&value);
+  const bool is_choice = text != nullptr && std::ranges::count(option.choices, *text) > 0;
   const auto fits = [&](auto n) { return is_within(option.bounds, static_cast<double>(n)); };
   const auto when = [](bool holds, Value result) {
     return holds ? std::optional(std::move(result)) : std::nullopt;
@@ -100,12 +102,12 @@ std::optional<Value> converted(const Option& option, const Value& value) {
       return when(whole != nullptr && fits(*whole), value);
     case Kind::seed:
       if (whole != nullptr) return when(*whole >= 0, static_cast<std::uint64_t>(*whole));
-      return when(std::holds_alternative<std::uint64_t>(value), value);
+      return when(std::holds_alternative<std::uint64_t>(value) || is_choice, value);
     case Kind::number:
       if (whole != nullptr) return when(fits(*whole), static_cast<double>(*whole));
       return when(std::holds_alternative<double>(value) && fits(std::get<double>(value)), value);
     case Kind::choice:
-      return when(text != nullptr && std::ranges::count(option.choices, *text) > 0, value);
+      return when(is_choice, value);
     case Kind::wholes:
       if (whole != nullptr) return when(fits(*whole), Wholes{*whole});
       return when(std::holds_alternative<Wholes>(value) &&

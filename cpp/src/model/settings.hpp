@@ -74,6 +74,7 @@ struct Option {
   std::vector<std::string_view> choices{};  // in the order of the field's enumeration
   bool online = false;                      // a learner takes it too
   bool per_lane = false;                    // members that differ in it can train side by side
+  bool from_data = false;                   // Python chooses it, if it is not given
   Field field{};
   std::string_view help;
 };

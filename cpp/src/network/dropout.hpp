@@ -7,6 +7,7 @@
 #include "base/engine.hpp"
 #include "base/random.hpp"
 #include "data/block.hpp"
+#include "model/model.hpp"
 
 namespace cascade::core {
 
@@ -16,6 +17,11 @@ struct Disturbance {
   float noise;
   Random random;
 };
+
+// With another salt, a lesion makes other draws.
+inline Disturbance disturbance_of(const Noise& noise, std::uint64_t salt = 0) {
+  return {0, noise.deviation, Random(noise.seed ^ salt, "noise")};
+}
 
 class Dropout {
  public:

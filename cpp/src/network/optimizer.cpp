@@ -50,6 +50,12 @@ Optimizer::Optimizer(Weights& weights, std::vector<Rule> rules, Index strands)
 }
 
 void Optimizer::read(Index lane, const Network& network) {
+  if (!network.plastic.empty()) {
+    plastic_.resize(weights_->size(), 1.0F);
+    weights_->pack(plastic_, lane, network.plastic);
+    holding_ |= only(lane);
+    distinct_ = std::ssize(rules_);
+  }
   if (network.optimizer != rules_[lane].optimizer) return;
   updates_[strand_of(lane)] = network.updates;
   if (!first_.empty() && !network.first.empty()) weights_->pack(first_, lane, network.first);
@@ -73,7 +79,8 @@ Gradient& Optimizer::begin(const PerLane<float>& rates, const Block& block, Lane
   bool every = true;
   for (Index lane = 0; lane < distinct_; ++lane) {
     const Rule& rule = rules_[lane];
-    const bool plain = !has_velocity(rule) && rule.clip == 0 && rule.weight_decay == 0;
+    const bool plain =
+        !has_velocity(rule) && rule.clip == 0 && rule.weight_decay == 0 && !has(holding_, lane);
     const bool learns = !has(idle, lane);
     const bool direct =
         learns && plain && small && block.strand(lane).rows() <= 64 && rates[lane] > 0;
@@ -193,6 +200,7 @@ void Optimizer::apply() {
   for (Index lane = 0; lane < distinct_; ++lane) sparse |= skips_rows(lane) ? only(lane) : 0;
   if (sparse != 0 && strands_ == 1) find_touched_rows(0);
   set_coefficients();
+  if (holding_ != 0) engine->scale_each(gradient_.values.data(), plastic_.data(), weights_->size());
   if (clips_) clip(sparse);
 
   const auto update = [&](Index at, Index count) {
@@ -201,7 +209,8 @@ void Optimizer::apply() {
                     .first = first_.empty() ? nullptr : &first_[at],
                     .second = second_.empty() ? nullptr : &second_[at],
                     .count = count,
-                    .by = &coefficients_});
+                    .by = &coefficients_,
+                    .plastic = plastic_.empty() ? nullptr : &plastic_[at]});
   };
   Index skipped = 0;
   if (strands_ == 1 && sparse == only(distinct_) - 1) {

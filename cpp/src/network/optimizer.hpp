@@ -55,6 +55,8 @@ class Optimizer {
   bool clips_;
   Gradient gradient_;
   Buffer first_, second_;
+  Buffer plastic_;                   // empty unless some lane has weights that stay
+  LaneSet holding_ = 0;              // those lanes
   PerLane<std::int64_t> updates_{};  // of each strand
   PerLane<float> rates_{};
   LaneSet idle_ = 0;

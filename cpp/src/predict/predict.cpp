@@ -25,10 +25,10 @@ class Pass {
         parts_(pack_parts(engine, group, request.part)),
         mixture_(parts_, request.normalise),
         block_(engine, architecture_, format_of(data, false)) {
-    for (Index lane = 0; !request.noise.empty() && lane < members_; ++lane) {
-      const auto& [deviation, seed] = request.noise[first_member + lane];
+    for (Index lane = 0; lane < members_; ++lane) {
+      const std::uint64_t salt = request.salts.empty() ? 0 : request.salts[first_member + lane];
       for (PartTape& part : mixture_.parts())
-        part.primary.disturb({0, deviation, Random(seed, "noise")});
+        part.primary.disturb(disturbance_of(group[lane].noise, salt));
     }
   }
 

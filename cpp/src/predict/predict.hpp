@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "base/threads.hpp"
@@ -18,8 +17,7 @@ struct Request {
   int part = kPrimary;
   bool normalise = false;  // scale logistic outputs to sum to one
 
-  // For each member, or none: the deviation of noise in the primary's hidden layers, and its seed.
-  std::vector<std::pair<float, std::uint64_t>> noise;
+  std::vector<std::uint64_t> salts;  // of a lesion's noise: for each member, or none
 
   double* log_probabilities = nullptr;  // steps: of each target id, in nats; 0 where there is none
   float* outputs = nullptr;             // steps x outputs

@@ -1,6 +1,7 @@
 #include "predict/stepper.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "data/data.hpp"
 
@@ -18,7 +19,8 @@ Stepper::Stepper(std::shared_ptr<const PackedModel> source, int part)
   for (Index l = 0; l < shown.depth(); ++l)
     starts_.push_back(starts_.back() + shown.shape(l).units);
   values_.resize(starts_.back() + mixture_.initial_state().size());
-  for (const PartTape& each : mixture_.parts()) {
+  for (PartTape& each : mixture_.parts()) {
+    each.primary.disturb(disturbance_of(source_->noise()));
     if (each.stage) clusters_.push_back(-1);
   }
 
@@ -36,6 +38,7 @@ bool Stepper::take(const Stepper& other) noexcept {
   if (this != &other) {
     std::ranges::copy(other.values_, values_.begin());
     std::ranges::copy(other.clusters_, clusters_.begin());
+    steps_ = other.steps_;
   }
   return true;
 }
@@ -63,6 +66,7 @@ Status Stepper::step(const Pattern& input) noexcept {
 __attribute__((flatten)) void Stepper::run(const Pattern& input) {
   block_.clear();
   block_.set_ids_per_step(input.is_dense() ? 0 : std::ssize(input.ids()));
+  block_.first_step = steps_++;
   block_.begin_tick(1, false);
   block_.add({.ids = input.ids().data(), .values = input.values().data()});
   float* state = values_.data() + starts_.back();
@@ -83,6 +87,11 @@ __attribute__((flatten)) void Stepper::run(const Pattern& input) {
     engine_.get(&values_[starts_[l]], shown.hidden(l), 0, shown.shape(l).units);
   }
   engine_.get(values_.data(), mixture_.outputs(), 0, starts_[0]);
+  if (source_->answers() < starts_[0]) {
+    const std::span<float> answers = std::span(values_).first(source_->answers());
+    const float total = std::accumulate(answers.begin(), answers.end(), 0.0F);
+    for (float& each : answers) each /= total;
+  }
   Index at = 0;
   for (const PartTape& each : mixture_.parts()) {
     if (!each.stage) continue;

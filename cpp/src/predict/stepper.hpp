@@ -23,7 +23,7 @@ class Stepper {
   [[nodiscard]] const PackedModel& source() const { return *source_; }
   [[nodiscard]] Index most_ids() const { return most_ids_; }
   [[nodiscard]] std::span<const float> prediction() const {
-    return std::span(values_).first(source_->architecture().outputs);
+    return std::span(values_).first(source_->answers());
   }
   // Empty if there is no such layer.
   [[nodiscard]] std::span<const float> hidden(Index layer) const;
@@ -42,6 +42,7 @@ class Stepper {
   std::vector<Index> starts_;  // in values_: of each layer that is shown, then of the state
   std::vector<float> values_;  // the prediction, the layers that are shown, the state
   std::vector<int> clusters_;
+  std::int64_t steps_ = 0;  // ever taken, so that a lesion's noise never repeats
 };
 
 }  // namespace cascade::core

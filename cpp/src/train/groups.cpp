@@ -29,7 +29,7 @@ bool are_of_a_kind(const Trainee& a, const Trainee& b) {
 void add_groups(std::vector<Group>& groups, std::vector<Trainee> kind) {
   std::ranges::stable_sort(kind, {}, [](const Trainee& each) {
     const Progress& p = each.model->progress;
-    return std::tuple(-p.planned_steps, p.data, each.model->options.batching.shuffle_seed, p);
+    return std::tuple(-p.planned_steps, p.data, batching_of(*each.model).shuffle_seed, p);
   });
   const Model& like = *kind[0].model;
   const Index lanes = Engine(runs_in_lanes(like)).lanes();

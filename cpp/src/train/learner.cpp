@@ -81,8 +81,11 @@ Status Learner::review(const Pattern& input, const Pattern& target) const noexce
       (!no_target && target.is_dense() != format_.dense_targets)) {
     return Status::wrong_kind;
   }
-  const Status status = check(input, source_.architecture().inputs, format_.ids_per_step);
-  return status == Status::ok ? check(target, source_.architecture().outputs, 1) : status;
+  const Architecture& architecture = source_.architecture();
+  Status status = check(input, architecture.inputs, format_.ids_per_step);
+  if (status == Status::ok) status = check(target, architecture.outputs, 1);
+  if (status == Status::ok && !can_learn(architecture, target.values())) return Status::bad_target;
+  return status;
 }
 
 template <class Action>

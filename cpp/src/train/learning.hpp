@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
@@ -29,8 +30,12 @@ inline Recording recording_of(const std::vector<Model*>& members, Index part) {
   const std::string name = part == kPrimary ? "primary" : members[0]->stages[part].name;
   Recording recording{rules[0].window};
   for (std::size_t lane = 0; lane < members.size(); ++lane) {
+    const Model& model = *members[lane];
+    const float own = rules[lane].noise;
+    const float lesion = part == kPrimary ? model.noise.deviation : 0;
+    const float noise = lesion > 0 ? std::sqrt(own * own + lesion * lesion) : own;
     recording.disturbances.push_back(
-        {rules[lane].dropout, rules[lane].noise, Random(members[lane]->seed, "dropout " + name)});
+        {rules[lane].dropout, noise, Random(model.seed, "dropout " + name)});
   }
   return recording;
 }

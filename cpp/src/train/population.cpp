@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/threads.hpp"
 #include "data/walk.hpp"
+#include "model/parts.hpp"
 #include "train/groups.hpp"
 #include "train/trainer.hpp"
 
@@ -113,10 +114,12 @@ void plan_member(Model& model, const Options& options, Index steps, std::uint64_
       best = {};
     }
   };
+  if (epochs > 0 && !options.primary.frozen) return_to_snapshot(model.primary, model.best);
   review(model.best, options.primary);
   drop_unfinished_epoch(model.primary);
   model.feeder_memory = {};
   for (std::size_t s = 0; s < model.stages.size(); ++s) {
+    if (epochs > 0 && !options.stages[s].frozen) return_to_snapshot(model.stages[s]);
     review(model.stages[s].best, options.stages[s]);
     drop_unfinished_epoch(model.stages[s].cascaded);
     drop_unfinished_epoch(model.stages[s].associator);
@@ -159,7 +162,7 @@ void train_group(const Group& group, Team& team, Meter& meter) {
       std::vector<Walk> walks;
       walks.reserve(format.strands);
       for (const Trainee& each : std::span(group.members).first(format.strands)) {
-        walks.emplace_back(*each.data, like.primary.architecture, each.model->options.batching,
+        walks.emplace_back(*each.data, like.primary.architecture, batching_of(*each.model),
                            trainer.progress().epochs);
       }
       feed(trainer, walks, like.options, meter, std::ssize(members));
@@ -199,6 +202,9 @@ void plan_fit(std::span<Model> members, Each<Options> options, Each<Data> data, 
     check(own, like.primary.architecture);
     require(own.steps() > 0, "there is nothing to train on: the data has no steps");
     require(has_target(own), "there is nothing to train on: no step has a target");
+    if (can_learn(like.primary.architecture, own.target_rows)) return;
+    const auto [least, most] = std::ranges::minmax(own.target_rows);
+    fail("found targets from ", least, " to ", most, "; cross-entropy expects 0 to 1");
   });
   const auto valid_prints = prints_of(valid, count, [&](const Data& own) {
     try {

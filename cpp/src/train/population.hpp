@@ -28,8 +28,9 @@ class Each {
   std::span<const T> values_;
 };
 
-// Starts a fit, dropping any unfinished one. Snapshots stay only if they were chosen on the same
-// validation data by the same criterion. `valid` may be empty, and so may a member's: Data{}.
+// Starts a fit from the weights that prediction uses, dropping any unfinished one. Snapshots stay
+// only if they were chosen on the same validation data by the same criterion. `valid` may be empty,
+// and so may a member's: Data{}.
 void plan_fit(std::span<Model> members, Each<Options>, Each<Data> data, Each<Data> valid);
 
 // A planned fit of members of one shape, to go on with up to epoch `until`.

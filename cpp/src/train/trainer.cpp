@@ -45,8 +45,8 @@ bool in_step(const Model& a, const Model& b) {
   };
   Progress other = b.progress;
   other.valid = a.progress.valid;
-  return a.progress == other && a.options.batching == b.options.batching &&
-         alike(a.primary, b.primary) && std::ranges::equal(a.stages, b.stages, stages_alike);
+  return a.progress == other && batching_of(a) == batching_of(b) && alike(a.primary, b.primary) &&
+         std::ranges::equal(a.stages, b.stages, stages_alike);
 }
 
 Trainer::Trainer(const Engine& engine, std::vector<Model*> members, StepFormat format,
@@ -85,11 +85,14 @@ Trainer::Trainer(const Engine& engine, std::vector<Model*> members, StepFormat f
       primary_.read(lane, feeding_weights(model));
     }
     feeder_.read(lane, model.feeder_memory, format);
+    feeder_.disturb(disturbance_of(model.noise));
+    if (validator_) validator_->disturb(disturbance_of(model.noise));
     for (const auto& stage : stages_) {
       const Stage& stored = model.stages[stage->index];
       stage->packed.read_segmentation(lane, stored.segmentation, stored.segmentation.prototypes);
       stage->cascaded.read(lane, stored.cascaded, of_stages);
       stage->associator.read(lane, stored.associator, of_stages);
+      if (stage->validator) stage->validator->disturb(disturbance_of(model.noise));
       stage->recent.push_back(stored.recent);
       stage->delay[strand] = stored.delay;
       stage->started |= stored.started ? only(strand) : 0;

@@ -17,6 +17,7 @@ ValidationSet::ValidationSet(bool lanes, std::vector<Data> data, const Model& li
       by_run(like.options.primary) || std::ranges::any_of(like.options.stages, by_run);
   Batching batching = like.options.batching;
   batching.shuffle_seed.reset();
+  std::vector<std::int64_t> steps(data_.size());
   batching.batch_size = in_order || lanes || batching.carry_context ? 1 : 64;
   const Index rows = in_order ? 32 : scoring_rows(lanes, architecture);
   StepFormat format = format_of(data_[0], !like.stages.empty());
@@ -28,9 +29,11 @@ ValidationSet::ValidationSet(bool lanes, std::vector<Data> data, const Model& li
     stop_if_asked();
     Block& block = blocks_.emplace_back(Engine(lanes), architecture, format);
     for (Index lane = 0; Walk& walk : walks) {
-      Block& strand = block.strand(lane++);
+      Block& strand = block.strand(lane);
+      strand.first_step = steps[lane];
       strand.reserve(rows + batching.batch_size);
       while (!walk.done() && strand.rows() < rows) walk.advance(strand, 1);
+      steps[lane++] += strand.rows();
     }
     block.finish();
   }

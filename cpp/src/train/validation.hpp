@@ -45,6 +45,8 @@ class Validator {
   // `stage` is null for the primary itself.
   Validator(const ValidationSet&, const Weights& primary, const PackedStage* stage, Select);
 
+  // The primary, for each member in turn.
+  void disturb(const Disturbance& own) { part_.primary.disturb(own); }
   Verdicts judge(bool thorough, Index members);
 
  private:

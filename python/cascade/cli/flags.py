@@ -31,10 +31,12 @@ def with_flags(
     def parameter(name: str, row: Option) -> inspect.Parameter:
         switch, flag = row.kind == "flag", spelt(name)
         default = "" if switch or row.default in (None, "", ()) else f" [default: {row.default}]"
+        if row.from_data and name not in ("shuffle_seed", "patience"):
+            default = " [default: from the data]"
         option = typer.Option(
             f"{flag}/--no-{flag[2:]}" if switch else flag,
             help=row.help + default,
-            metavar=metavars.get(name) or "|".join(row.choices) or _METAVARS.get(row.kind),
+            metavar=metavars.get(name) or _METAVARS.get(row.kind) or "|".join(row.choices) or None,
             show_default=False,
             rich_help_panel=group,
         )

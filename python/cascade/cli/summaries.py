@@ -1,15 +1,13 @@
-"""What commands print of a model: named numbers, for people or as JSON, and its stages."""
+"""What commands print of a model: named numbers, for people or as JSON, and its training."""
 
 import json
 import math
 import statistics
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from cascade.errors import warn
-
 _SHARES = ("accuracy", "exact", "first_word", "up_to_class")
-_CLEARLY_WORSE = 1.08  # a ratio of perplexities
 
 
 def print_summaries(
@@ -74,29 +72,11 @@ def _mean(name: str, values: Sequence[float]) -> str:
     return f"mean {_shown(mean)}, 95% interval {interval}, over {members}"
 
 
-def review_stages(model: Any, corpus: Any) -> None:
-    """Say what was chosen for the user, or that the default gate serves badly."""
-    import numpy as np
-
-    from cascade.models.model import members_of
-    from cascade.prediction import scorer_of
-    from cascade.tasks.nesting import sample_of
-
-    members = members_of(model)
-    if members.gate == "auto" or any(stage.counted for stage in members.stages):
-        print(model.explain())
-    if members.gate == "uniform" and "gate" not in members.flags:
-        text = scorer_of(model).encode(list(sample_of(corpus)))
-        mixed, alone = (
-            float(np.exp(-np.nanmean(scorer_of(part).log_probabilities(text), dtype=float)))
-            for part in (model, model.primary)
-        )
-        if mixed > _CLEARLY_WORSE * alone:
-            warn(
-                f"on the training text the uniform gate has a perplexity of {mixed:.4g}, and its "
-                f"primary {alone:.4g}. That is the price of filling gaps. For real text, train "
-                "with --clusters auto or --gate auto, or score with --part primary"
-            )
+def print_choices(model: Any) -> None:
+    """Say how the model was trained, since the data may have decided it."""
+    options, shown = model.options, ("batch_size", "learning_rate", "weight_decay", "dropout")
+    settings = ", ".join(f"{name} {options[name]}" for name in shown)
+    print(f"{model.architecture}: {model.epochs} epoch(s), {settings}", file=sys.stderr)
 
 
 def _finite(value: object) -> object:

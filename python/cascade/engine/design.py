@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from typing import Literal, TypeAlias
 
 from cascade import _core
 from cascade.engine.options import DEFAULTS, MODEL, STAGE
 from cascade.engine.training import Settings, checked
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 
 NESTED, LOOSE = "nested", "loose"
 AUTO = "auto"
+# Of the hidden layers: the data will choose them; they are as typed, and may name the inputs and
+# outputs by mistake; or there is no doubt.
+Sizing: TypeAlias = Literal["open", "typed", "certain"]
 
 
 def most_classes(kind: str, words: int) -> int:
@@ -24,6 +28,16 @@ def spaced(layers: object) -> str:
     if not isinstance(layers, str):
         raise CascadeError(f"found the layers {layers!r:.60}; expected text such as '10/10R'")
     return " ".join(layers.split())
+
+
+def hidden_layers(given: object, usual: str) -> tuple[str, Sizing]:
+    """For a model that adds its inputs and outputs, which `V/` and `/V` may stand for."""
+    if given is None:
+        return usual, "open"
+    first, *rest = spaced(given).split("/")
+    if first.strip().upper() == "V" and rest and rest[-1].strip().upper() == "V":
+        return "/".join(rest[:-1]), "certain"
+    return spaced(given), "typed"
 
 
 def layers_of(network: _core.Architecture) -> str:
@@ -58,7 +72,12 @@ class Design:
         """Each hidden layer's units and cell, which is empty unless it is recurrent."""
         return self.architecture(1, 1).hidden
 
-    def warn_if_whole(self, built: _core.Architecture | None = None) -> None:
+    @property
+    def can_factor(self) -> bool:
+        """Whether its softmax can be factored by classes."""
+        return self.output == "softmax" and self.loss != "squared" and bool(self.layers)
+
+    def require_hidden_only(self, built: _core.Architecture | None) -> None:
         """Where the data decide the inputs and outputs, `hidden` may name them by mistake.
 
         Once the network is built they are known. Before that, equal ends around narrower layers
@@ -67,16 +86,13 @@ class Design:
         if len(layers := self.layers) < 3 or layers[0][1] or layers[-1][1]:
             return
         first, *middle, last = (units for units, _ in layers)
-        plainly = first == last > max(middle)
-        if (
-            plainly
-            if built is None
-            else not plainly and (first, last) == (built.inputs, built.outputs)
-        ):
+        like_built = built is not None and (first, last) == (built.inputs, built.outputs)
+        if first == last > max(middle) or like_built:
             inner = "/".join(self.hidden.split("/")[1:-1])
-            warn(
-                f"{self.hidden!r} is read as {len(layers)} hidden layers. This model takes only "
-                f"the hidden layers, and adds inputs and outputs itself: did you mean {inner!r}?"
+            raise CascadeError(
+                f"found the layers {self.hidden!r}, whose ends look like inputs and outputs. This "
+                f"model adds those itself, so expected {inner!r}; if all of them are hidden "
+                f"layers, write 'V/{self.hidden}/V'"
             )
 
 

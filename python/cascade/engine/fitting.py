@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import cycle
 
 from cascade import _core
 from cascade.data.readers.files import FilePath
@@ -56,26 +57,35 @@ class Fit:
                     raise CascadeError(
                         f"cannot keep epoch {epoch}: this fit runs from epoch {begun} to {last}"
                     )
-            before = built.contexts
+            self._require_same_context(built, listed(options, count), trainings)
             _core.plan_fit(built, listed(options), listed(self.data), listed(self.valid))
             self._note(built, listed(asked))
             self._schedule(built)
             members.keep = keep
             self._keep(built, begun)
-            changes = zip(trainings, before, built.contexts, strict=True)
-            if begun and any(a != b and PRIMARY in (t["frozen"] or []) for t, a, b in changes):
-                warn(
-                    "the frozen primary was trained with another carry_context or reset_every, "
-                    "and will be scored with these"
-                )
+
+    def _require_same_context(
+        self, built: Built, options: list[_core.Options], trainings: list[Training]
+    ) -> None:
+        """A frozen primary is scored as the fit says, so that must be as it was trained."""
+        for now, training, last in zip(options, trainings, cycle(built.options)):
+            if last is None or not self.members.epochs or PRIMARY not in (training["frozen"] or []):
+                continue
+            for name in ("carry_context", "reset_every"):
+                if now.fit[name] != last.fit[name]:
+                    raise CascadeError(
+                        f"{name} is {now.fit[name]}, but the frozen primary was trained with "
+                        f"{last.fit[name]}, and would be scored otherwise; expected the same"
+                    )
 
     def _note(self, built: Built, asked: list[Training]) -> None:
         """Which options were named, and how the members differ."""
-        members, used = self.members, listed(self.training)
+        members = self.members
         inherited = [] if all(own["epochs"] for own in asked) else members.chosen or []
         members.chosen = sorted({*inherited, *(n for own in asked for n in own.names)} - {*RUN})
-        given = [{k: v for k, v in own.given.items() if k not in RUN} for own in used]
+        given = [{k: v for k, v in own.given.items() if k not in RUN} for own in asked]
         members.own_settings |= data_differences(built) | differences(given)
+        members.is_new = members.is_new and not members.last_epoch
 
     def _schedule(self, built: Built) -> None:
         def delays(own: Blueprint, training: Training, data: _core.Data) -> dict[str, int]:

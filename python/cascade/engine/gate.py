@@ -94,9 +94,9 @@ def best_shares(
     return shares
 
 
-def hedged(shares: Shares) -> Shares:
-    """The training data flatters the part that fits it most closely."""
-    return np.asarray(0.9 * shares + 0.1 / shares.shape[1])
+def hedged(shares: Shares, spread: float = 0.1) -> Shares:
+    """The training data flatters the part that fits it most closely, so some is shared evenly."""
+    return np.asarray((1 - spread) * shares + spread / shares.shape[1])
 
 
 def likeliest_mixture(logs: NDArray[np.float64]) -> NDArray[np.float64]:

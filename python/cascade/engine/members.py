@@ -14,14 +14,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from cascade import _core
 from cascade.arguments import only_known
-from cascade.engine.design import AUTO, Blueprint, Design, StageDesign
+from cascade.engine.design import AUTO, Blueprint, Design, Sizing, StageDesign
 from cascade.engine.each import Varying, each, first, listed, merged, taken
 from cascade.engine.footprint import require_room_for_weights, require_room_to_begin
 from cascade.engine.history import Tracked
 from cascade.engine.labels import Columns, Labels, labels_of
 from cascade.engine.locks import ProcessLock
 from cascade.engine.options import GATE, PRIMARY
-from cascade.engine.tensors import Tensors, assign, named
+from cascade.engine.tensors import ReadOnly, Tensors, assign, named
 from cascade.engine.training import Settings, Training, described
 from cascade.errors import CascadeError
 from cascade.limits import MAX_STAGES, require_at_most, require_memory
@@ -37,14 +37,18 @@ class Members:
     blueprints: Varying[Blueprint]
     seeds: list[int]
     kernels: str | None = None
-    gate: str | dict[str, float] = "uniform"  # or fitted, auto, each member's own, or by part
+    gate: str | dict[str, float] = AUTO  # or uniform, fitted, each member's own, or by part
     is_population: bool = False
     wants_lanes: bool = False
+    sizing: Sizing = "certain"
+    automatic: Settings | None = None  # for `add_stage`, if a first fit finds no stage
+    given: Varying[Settings] = field(default_factory=dict)  # the options that later fits keep
+    is_old: bool = False  # stored by version 0.1, whose defaults it keeps
+    is_new: bool = True  # its weights are still those that its seeds give
     # The rest is what training leaves.
     built: Built | None = None  # None while the inputs and outputs are unknown
     own_settings: Columns = field(default_factory=dict)  # each as the members last differed in it
     selection: str = ""  # how it was picked from a population
-    noise: list[tuple[float, int]] = field(default_factory=list)  # in scoring: deviations and seeds
     keep: list[int] = field(default_factory=list)  # of the fit under way
     kept: dict[int, Built] = field(default_factory=dict)
     tracked: list[Tracked] = field(default_factory=list)
@@ -112,7 +116,16 @@ class Members:
             if self.built is not None:
                 with self.locked() as built:
                     _attach(built, grown, -1, classes_of)
-            self.blueprints = grown
+            self.blueprints, self.automatic = grown, None
+
+    def resize(self, hidden: str) -> None:
+        """To be built again, with other hidden layers."""
+
+        def resized(own: Blueprint) -> Blueprint:
+            return replace(own, design=replace(own.design, hidden=hidden))
+
+        if hidden != self.design.hidden:
+            self.blueprints, self.built = each(resized, self.blueprints), None
 
     @contextmanager
     def locked(self) -> Iterator[Built]:
@@ -130,8 +143,18 @@ class Members:
     def untrained(self, positions: Sequence[int], seeds: list[int], *, population: bool) -> Members:
         """Others, not yet built, each of the design of the member at its position."""
         blueprints = each(lambda own: replace(own, scheduled=0), taken(self.blueprints, positions))
-        gate = "uniform" if self.gate == "own" else self.gate
-        return Members(blueprints, seeds, self.kernels, gate, population, population)
+        return Members(
+            blueprints,
+            seeds,
+            self.kernels,
+            "uniform" if self.gate == "own" else self.gate,
+            population,
+            population,
+            self.sizing,
+            self.automatic,
+            taken(self.given, positions),
+            self.is_old,
+        )
 
     def select(self, positions: Sequence[int], *, population: bool) -> Members:
         """Copies of some, with their training."""
@@ -143,8 +166,12 @@ class Members:
                 self.gate,
                 population,
                 self.wants_lanes,
+                self.sizing,
+                self.automatic,
+                taken(self.given, positions),
+                self.is_old,
+                self.is_new,
                 selection=self.selection,
-                noise=[self.noise[i] for i in positions if self.noise],
             )
             for name, values in self.own_settings.items() if population else ():
                 some.own_settings[name] = [values[i] for i in positions]
@@ -173,6 +200,9 @@ class Members:
                 self.gate if self.gate in ("fitted", AUTO) else "own",  # the weights of that time
                 self.is_population,
                 self.is_population,
+                given=self.given,
+                is_old=self.is_old,
+                is_new=False,
                 built=kept.select(range(len(kept))),
                 own_settings=dict(self.own_settings),
                 selection=self.selection,
@@ -290,7 +320,7 @@ class Members:
         """Copies, as prediction uses them."""
         with self.locked() as built:
             flat = np.stack([built.weights(i, part, role) for i in range(len(built))])
-            return named(built.architecture(part, role), self.own(flat))
+            return ReadOnly(named(built.architecture(part, role), self.own(flat)))
 
     def set_weights(self, part: str, weights: Mapping[str, ArrayLike]) -> None:
         with self.locked() as built:
@@ -298,6 +328,7 @@ class Members:
             assign(built.architecture(part), flat, weights)
             for member, values in enumerate(flat):
                 built.set_weights(member, part, values)
+            self.is_new = False
 
     def silent(self, part: str) -> NDArray[np.bool_]:
         """Those that have diverged, or in which the part has not started."""
@@ -332,9 +363,9 @@ class Members:
             each_unit = ("hidden" in wanted) + ("cells" in wanted) + 4 * ("gates" in wanted)
             floats += sum(n for n, _ in built.architecture(part).hidden) * each_unit
             require_memory(4 * floats * len(built) * int(data.offsets[-1]), "the result")
-            noise = self._noise(data, states)
+            salts = self._salts(data, states) if self.is_noisy else []
             results = _core.predict(
-                built, data, part, wanted, normalise, reference, states, noise, self.threads
+                built, data, part, wanted, normalise, reference, states, salts, self.threads
             )
             if self.is_population and (silent := self.silent(part)).any():
                 for name, values in results.items():
@@ -342,15 +373,16 @@ class Members:
                         values[silent] = np.nan
             return results
 
-    def _noise(
-        self, data: _core.Data, states: NDArray[np.float32] | None
-    ) -> list[tuple[float, int]]:
-        """It follows from the data and the state, so a call repeats but the next step differs."""
-        salt = data.fingerprint if self.noise else 0
-        return [
-            (deviation, seed ^ salt ^ (0 if states is None else crc32(states[n].tobytes())))
-            for n, (deviation, seed) in enumerate(self.noise)
-        ]
+    @property
+    def is_noisy(self) -> bool:
+        """From a lesion."""
+        return self.built is not None and any(self.built.noises)
+
+    def _salts(self, data: _core.Data, states: NDArray[np.float32] | None) -> list[int]:
+        """Noise follows from the data and the state: a call repeats, but the next step differs."""
+        if states is None:
+            return [data.fingerprint] * len(self.seeds)
+        return [data.fingerprint ^ crc32(own.tobytes()) for own in states]
 
     def gradient(self, data: _core.Data, window: int | None) -> tuple[float, Tensors]:
         """The first member's loss on the data, and its gradient by the primary's weights."""

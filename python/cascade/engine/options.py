@@ -38,25 +38,25 @@ DEFAULTS: dict[str, Any] = {
 class ContextOptions(TypedDict, total=False):
     """How the context is treated. Scoring follows the last fit, unless it is given these."""
 
-    carry_context: bool
+    carry_context: bool | None
     reset_every: int | tuple[int, int] | None
 
 
 class OnlineOptions(ContextOptions, total=False):
     """Those of `fit` that make sense without an end, a batch or validation data."""
 
-    optimizer: Varying[str]
+    optimizer: Varying[str | None]
     learning_rate: Varying[float | None]
     associator_rate: Varying[float | None]
     momentum: Varying[float | None]
     clip: Varying[float | None]
-    weight_decay: Varying[float]
-    dropout: Varying[float]
-    noise: Varying[float]
+    weight_decay: Varying[float | None]
+    dropout: Varying[float | None]
+    noise: Varying[float | None]
     window: Varying[int | None]
     update_every: Varying[int | None]
-    frozen: Varying[str | int | Iterable[str | int]]
-    stages: Varying[Mapping[Any, Any]]
+    frozen: Varying[str | int | Iterable[str | int] | None]
+    stages: Varying[Mapping[Any, Any] | None]
 
 
 class RunOptions(TypedDict, total=False):
@@ -76,10 +76,10 @@ class RunOptions(TypedDict, total=False):
 class FitOptions(OnlineOptions, RunOptions, total=False):
     epochs: Varying[int]
     schedule: Varying[str | None]
-    lazy_inputs: Varying[bool]
+    lazy_inputs: Varying[bool | None]
     select: Varying[str]
     valid_every: Varying[int | None]
-    batch_size: Varying[int]
-    shuffle_seed: Varying[int | None]
+    batch_size: Varying[int | None]
+    shuffle_seed: Varying[int | str | None]
     patience: Varying[int | None]
     keep: Iterable[int]

@@ -10,10 +10,11 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 from cascade import _core
 from cascade.data.readers.files import FilePath
 from cascade.engine.design import Blueprint, Design, StageDesign
-from cascade.engine.each import Each, first, merged
+from cascade.engine.each import Each, each, first, listed, merged
 from cascade.engine.members import Members
 from cascade.engine.model_files import beside, claim, files_of, holds_run, owns, write_model
 from cascade.engine.options import PRIMARY
+from cascade.engine.training import Training, as_if_given
 from cascade.errors import CascadeError
 
 Metadata: TypeAlias = dict[str, Any]
@@ -93,18 +94,17 @@ def metadata_of(archive: _core.Archive) -> Metadata:
             StageDesign(name, found.clusters, cascaded, found.rate, found.neighbourhood, classes)
         )
     blueprint = Blueprint(Design(**primary.settings), tuple(stages), len(stages))
-    members = Members(blueprint, built.seeds)
-    shape = {"kind": "Network", "inputs": primary.inputs, "outputs": primary.outputs}
-    return shape | pack_members(members, archive)
+    described = pack_members(Members(blueprint, built.seeds, gate="uniform", is_new=False), archive)
+    del described["given"]
+    return {"kind": "Network", "inputs": primary.inputs, "outputs": primary.outputs} | described
 
 
 def pack_members(members: Members, archive: _core.Archive) -> Metadata:
     if members.built is not None:
         with members.locked() as built:
-            for each in (built, *members.kept.values()):
-                archive.put_members(each)
+            for some in (built, *members.kept.values()):
+                archive.put_members(some)
     rare: Metadata = {"own_settings": members.own_settings, "selection": members.selection}
-    rare["noise"] = members.noise
     if isinstance(members.blueprints, Each):
         rare["blueprints"] = list(map(asdict, members.blueprints.values))
     return {
@@ -115,6 +115,11 @@ def pack_members(members: Members, archive: _core.Archive) -> Metadata:
         "seeds": members.seeds,
         "population": members.is_population,
         "wants_lanes": members.wants_lanes,
+        "sizing": members.sizing,
+        "automatic": members.automatic,
+        "given": listed(members.given),
+        "is_old": members.is_old,
+        "is_new": members.is_new,
         "keep": members.keep,
         "chosen": members.chosen,
         "flags": members.flags,
@@ -145,7 +150,9 @@ def unpack_members(archive: _core.Archive, metadata: Metadata) -> Members:
         wants_lanes=bool(metadata.get("wants_lanes", metadata["population"])),
         own_settings=own,
         selection=str(metadata.get("selection", "")),
-        noise=[(float(deviation), int(seed)) for deviation, seed in metadata.get("noise", [])],
+        sizing=metadata.get("sizing", "certain"),
+        automatic=metadata.get("automatic"),
+        is_old=bool(metadata.get("is_old", True)),
         keep=metadata["keep"],
         chosen=metadata.get("chosen"),
         tracked=[tuple(row) for row in metadata["tracked"]],
@@ -159,4 +166,13 @@ def unpack_members(archive: _core.Archive, metadata: Metadata) -> Members:
         members.kept = dict(zip(metadata["kept"], stored[1:], strict=True))
         if (stored[0].seeds, stored[0].stage_names) != (members.seeds, members.stage_names):
             raise CascadeError("its seeds or stages are not those of the members")
+        for member, (deviation, seed) in enumerate(metadata.get("noise", [])):  # until 0.2
+            stored[0].set_noise(member, float(deviation), int(seed))
+    members.is_new = bool(metadata.get("is_new", not members.last_epoch))
+    if "given" not in metadata:
+        members.given = each(as_if_given, members.options)
+    elif len(metadata["given"]) in (1, len(members.seeds)):
+        members.given = merged([Training.of(own).given for own in metadata["given"]])
+    else:
+        raise CascadeError("its options are not one for each member")
     return members

@@ -1,7 +1,7 @@
 """Between the core's flat weights and named arrays, one row per receiving unit."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,24 @@ from cascade.arguments import only_known, rectangular
 from cascade.errors import CascadeError
 
 Tensors = dict[str, NDArray[np.float32]]
+
+
+class ReadOnly(dict[str, Any]):
+    """Values that a model shows. Changing them would not change the model, so that is refused."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__(values)
+        for value in values.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def _refuse(self, *given: object, **named: object) -> NoReturn:
+        raise CascadeError("these values are read-only; assign with set_weights or set_gate")
+
+    __setitem__ = __ior__ = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return dict, (dict(self),)
 
 
 def views_of(architecture: _core.Architecture, flat: NDArray[Any]) -> Tensors:

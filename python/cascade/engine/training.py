@@ -11,12 +11,13 @@ from cascade import _core
 from cascade.arguments import only_known, plain, whole
 from cascade.data.readers.files import check_writable
 from cascade.engine.each import Each, Varying, each, spread
-from cascade.engine.options import DEFAULTS, FIT, PRIMARY, RULE, Option
+from cascade.engine.options import DEFAULTS, FIT, PRIMARY, RULE, RUN, Option
 from cascade.errors import CascadeError
 
 Settings = dict[str, Any]  # each value is of its row's type
 
 _NEED_VALID = ("valid_marks", "valid_classes", "valid_every", "patience", "select")
+_OF_ONE_RUN = {"epochs", "keep", *_NEED_VALID, *RUN}
 _NOT_FOR_CORE = {name for name, row in FIT.items() if row.kind == "object"}
 _SHARED = ("callback", "checkpoint", "checkpoint_every", "keep", "overwrite", "progress", "threads")
 
@@ -33,7 +34,7 @@ def _checked(row: Option, given: object) -> object:
             f"{row.name} is an Each, which only a population's fit takes; members that are made "
             "differently are gathered with Population.of"
         )
-    if row.kind == "object":
+    if row.kind == "object" or (given is None and row.name in FIT):
         return given
     value = plain(given)
     if row.kind == "flag" and value is not None and (value in (0, 1) or row.name == "progress"):
@@ -53,6 +54,9 @@ class Training:
 
     @classmethod
     def _of_checked(cls, given: Settings) -> Training:
+        for name, row in FIT.items():
+            if name in _OF_ONE_RUN and given.get(name, "") is None and not row.can_be_off:
+                del given[name]
         if "frozen" in given:
             frozen = given["frozen"]
             several = isinstance(frozen, Iterable) and not isinstance(frozen, str)
@@ -98,6 +102,12 @@ class Training:
             names += [f"{key}:{n}" for n in value] if isinstance(value, Mapping) else [f":{key}"]
         return names
 
+    def after(self, earlier: Mapping[str, object]) -> Training:
+        """With the `lasting` options of earlier fits, but for those that None clears."""
+        merged = {**earlier, **self.given}
+        cleared = {name for name in FIT if merged.get(name) is None and not FIT[name].can_be_off}
+        return Training({name: merged[name] for name in merged if name not in cleared})
+
     def over(self, defaults: Mapping[str, object]) -> Training:
         """With other defaults."""
         return replace(self, given={**defaults, **self.given})
@@ -126,8 +136,21 @@ _OBJECTS: dict[str, tuple[Any, str]] = {
     "callback": (Callable | None, "a function"),
     "checkpoint": (str | os.PathLike | None, "a file name"),
     "keep": (Iterable, "a list of epochs"),
-    "stages": (Mapping, "a dict of options"),
+    "stages": (Mapping | None, "a dict of options"),
 }
+
+
+def lasting(options: Mapping[Any, Any], rows: Collection[str] = FIT) -> Settings:
+    """Those among `rows` that are options of learning, and not of one run."""
+
+    def lasts(name: object, value: object) -> bool:
+        return isinstance(value, Mapping) or (name in rows and name not in _OF_ONE_RUN)
+
+    return {
+        str(name): lasting(value, rows) if isinstance(value, Mapping) else value
+        for name, value in options.items()
+        if lasts(name, value) and name not in RUN
+    }
 
 
 def described(options: _core.Options, stages: Sequence[str]) -> Settings:
@@ -150,25 +173,11 @@ def briefly(options: Settings) -> Settings:
     return options | {"stages": {stage: rule for stage, rule in own.items() if rule}}
 
 
-def forgotten(
-    last: Settings, now: Settings, chosen: Collection[str] | None, given: Collection[str]
-) -> list[str]:
-    """Each option that the last fit named, and that now falls back to another value.
-
-    `chosen` and `given` are the two fits' `names`. Files of version 1 lack the first.
-    """
-    passed_over = {"epochs", "frozen", "stages", *given, *([] if "valid" in given else _NEED_VALID)}
-    if chosen is None:
-        plainly = described(Training({"optimizer": last["optimizer"]}).options([]), [])
-        chosen = ["optimizer", *(name for name in last if last[name] != plainly[name])]
-    found = [
-        f"{name}={now[name]!r} (was {value!r})"
-        for name, value in last.items()
-        if name in chosen and name not in passed_over and value != now[name]
-    ]
-    for stage, rule in last["stages"].items():
-        for name, value in rule.items():
-            keys, present = {f":{name}", f"{stage}:{name}"}, now["stages"][stage][name]
-            if keys & {*chosen} and not {name, *keys} & passed_over and value != present:
-                found.append(f"{name}={present!r} for stage {stage} (was {value!r})")
-    return found
+def as_if_given(options: Settings) -> Settings:
+    """For a file that does not say which were given: all that a later fit would not come to."""
+    if not options:
+        return {}
+    rate = {name: options[name] for name in ("optimizer", "learning_rate")}
+    usual = described(Training(rate).options([]), [])
+    own = briefly(options)
+    return lasting({n: own[n] for n in own if FIT[n].from_data or own[n] != usual[n]} | rate)

@@ -18,6 +18,7 @@ def lesion(
     part: int | str | None = None,
     weight_noise: float | None = None,
     noise: float | None = None,
+    regrow: bool = False,
 ) -> Any:
     if not hasattr(scene.model, "lesion"):
         raise CascadeError("only a network can have a lesion")
@@ -28,5 +29,6 @@ def lesion(
         weight_noise=weight_noise,
         noise=noise,
         part=part,
+        regrow=regrow,
         seed=Each(scene.draw_seeds),
     )

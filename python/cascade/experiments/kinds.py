@@ -21,7 +21,7 @@ from cascade.models.ngram import NGram
 from cascade.models.predictor import Predictor
 from cascade.models.transducer import Transducer
 from cascade.tasks.classification import Classification
-from cascade.tasks.defaults import for_pairs, for_patterns, for_strings
+from cascade.tasks.defaults import LARGE_VOCABULARY
 from cascade.tasks.patterns import suited
 
 
@@ -34,15 +34,12 @@ class Kind:
         arguments: The keys that [model] may have.
         seeded: Whether it is trained as a Population. If not, it runs once for each data seed,
             and its `fit` takes the data alone.
-        defaults: The options of `fit` in which it has defaults of its own, from the training data
-            and the given options.
         data: What it trains on. A tuple is all of `fit`'s arguments.
     """
 
     build: Callable[[dict[str, Any], Sets], Any]
     arguments: list[str]
     seeded: bool = True
-    defaults: Callable[[Any, Mapping[str, Any]], dict[str, Any]] = lambda train, options: {}
     data: type | tuple[type, ...] = Corpus
     data_in_words: str = "sentences"
 
@@ -106,6 +103,9 @@ def _word_model(kind: type, arguments: dict[str, Any], sets: Sets) -> Any:
             unknown=unknown,
         )
     known = given_vocabulary(vocabulary, arguments["boundary"], unknown=unknown)
+    is_usual = not arguments.keys() & {"vocabulary", "softmax_classes", "output", "loss"}
+    if kind is not NGram and is_usual and len(vocabulary) > LARGE_VOCABULARY:
+        arguments["softmax_classes"] = "learned"  # as it is where the model finds the words itself
     return kind(**{**arguments, "vocabulary": known})
 
 
@@ -148,16 +148,12 @@ KINDS = {
     "classifier": Kind(
         _classifier,
         _arguments(Classifier),
-        defaults=lambda train, options: for_strings(len(train), options),
         data=LabeledStrings,
         data_in_words="labeled strings",
     ),
     "network": Kind(
         _network,
         [*_arguments(Network), "hidden"],
-        defaults=lambda train, options: (
-            for_patterns(len(train), options) if isinstance(train, Patterns) else {}
-        ),
         data=(Patterns, tuple),
         data_in_words="patterns, or a tuple (inputs, targets)",
     ),
@@ -170,7 +166,6 @@ KINDS = {
     "transducer": Kind(
         _transducer,
         _arguments(Transducer),
-        defaults=lambda train, options: for_pairs(len(train), options),
         data=Pairs,
         data_in_words="pairs",
     ),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from cascade.arguments import whole
 from cascade.data.readers.files import FilePath
 from cascade.data.readers.outputs import Output, check_output, output_file
-from cascade.engine import Role, version
+from cascade.engine import Archive, Role, version
 from cascade.engine.members import Built
 from cascade.engine.options import GATE, PRIMARY
 from cascade.engine.stored import archive_of
@@ -45,7 +45,7 @@ def export(
         state: Add the input `state` and the output `next_state`, both (batch, size), so that a
             sequence can be run in pieces. The metadata holds the `initial_state`.
     """
-    model = single(model)
+    model = single(model, to_export=True)
     if ids_per_step is not None:
         whole("ids_per_step", ids_per_step, 1, 4096)
     if find_spec("onnx") is None:
@@ -68,7 +68,7 @@ def export(
             members.segmentation(0, name).classes for name in shares if name != PRIMARY
         ):
             ids_per_step = ids_per_step or 1
-        graph, initial = _graph(members, shares, ids_per_step, state, bool(archive.input_words))
+        graph, initial = _graph(members, shares, ids_per_step, state, archive)
 
     opsets = [helper.make_opsetid("", _OPSET)]
     made = helper.make_model_gen_version(
@@ -77,7 +77,8 @@ def export(
     facts: dict[str, object] = {"initial_state": initial} if state else {}
     if archive.input_words:
         facts["input_words"] = archive.input_words
-        facts["output_words"] = archive.output_words or archive.input_words
+        words = archive.output_words or archive.input_words
+        facts["output_words"] = words[: archive.answers or None]
         facts["boundary"] = archive.boundary
     helper.set_model_props(made, {name: json.dumps(value) for name, value in facts.items()})
     with output_file(path, Output.ONNX, overwrite, binary=True) as file:
@@ -89,7 +90,7 @@ def _graph(
     shares: dict[str, float],
     ids_per_step: int | None,
     state: bool,
-    over_words: bool,
+    archive: Archive,
 ) -> tuple[GraphProto, list[float]]:
     """The mixture of some parts, and its initial state."""
     from onnx import TensorProto, helper
@@ -108,14 +109,19 @@ def _graph(
     terms = []
     for part, share in shares.items():
         outputs = _outputs_of(graph, members, part, inputs)
-        if over_words and primary.settings["output"] == "logistic":
+        if archive.answers:
+            first, last = graph.integers([0]), graph.integers([archive.answers])
+            outputs = graph.apply("Slice", outputs, first, last, graph.integers([2]))
+        if archive.answers or (archive.input_words and primary.settings["output"] == "logistic"):
             outputs = graph.normalised(outputs)
         terms.append(outputs if share == 1 else graph.apply("Mul", outputs, graph.constant(share)))
     graph.apply("Sum" if terms[1:] else "Identity", *terms, name="outputs")
 
     info = helper.make_tensor_value_info
     taken = [info("inputs", kind, ["steps", "batch", *width])]
-    given = [info("outputs", TensorProto.FLOAT, ["steps", "batch", primary.outputs])]
+    given = [
+        info("outputs", TensorProto.FLOAT, ["steps", "batch", archive.answers or primary.outputs])
+    ]
     if state:
         if not graph.last_contexts:
             raise CascadeError("the model has no recurrent layer, so it has no state to export")

@@ -44,7 +44,9 @@ def to_torch(model: ModelView) -> nn.Sequential:
     Its last module is the softmax or logistic function, if any: `[:-1]` gives the net inputs.
     Logistic outputs are not scaled to sum to one, as a word model's probabilities are.
     """
-    members = members_of(single(model_of(model) if isinstance(model, PartView) else model))
+    members = members_of(
+        single(model_of(model) if isinstance(model, PartView) else model, to_export=True)
+    )
     network, weights = members.architecture(), members.weights()
     activation = network.settings["activation"]
     if part_of(model) != PRIMARY:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from cascade.arguments import only_known
 from cascade.data import Tokenizer
-from cascade.engine.design import LOOSE, NESTED
+from cascade.engine.design import AUTO, LOOSE, NESTED
 from cascade.engine.gate import Gate
 from cascade.engine.options import DEFAULTS, PRIMARY, STAGE
 from cascade.errors import CascadeError
@@ -17,26 +17,20 @@ from cascade.models.predictor import Predictor
 from cascade.models.staged import Staged
 
 
-class _Default(str):
-    """Told apart from the same text when a caller gives it."""
-
-
-_USUAL_GATE = _Default(DEFAULTS["gate"])
-
-
 class Cascade(Predictor, Staged):
     """A primary network, and stages that predict from clusters of its first hidden layer.
 
     Args:
         hidden: The primary's hidden layers.
         clusters: K for each stage, or `auto` to choose the stages and the gate from the training
-            text; `explain` then says what it chose. `add_stage` gives more control.
+            text; `explain` then says what it chose. `add_stage` gives more control. By default it
+            is `auto`, unless stages are added before the first fit.
         cascade_hidden: The cascaded networks' hidden layers.
         delay: Epochs before the stages start; by default a fifth of the first fit, at most ten.
         delay_steps: The same in steps.
         segmentation: `kmeans`, `information`, `nested` or `loose`; see `add_stage`.
-        gate: How the parts are mixed: `uniform`, `auto`, weights by part, or `fitted` on validation
-            data. By default `uniform`, unless `clusters` is `auto`.
+        gate: How the parts are mixed: `auto` (from the training text), `uniform`, weights by part,
+            or `fitted` on validation data.
 
     The other arguments are as for `Predictor`.
     """
@@ -45,14 +39,14 @@ class Cascade(Predictor, Staged):
 
     def __init__(
         self,
-        hidden: str = "32/32R",
+        hidden: str | None = None,
         *,
-        clusters: int | str | Iterable[int] = DEFAULTS["clusters"],
+        clusters: int | str | Iterable[int] | None = None,
         cascade_hidden: str | None = None,
         delay: float | None = None,
         delay_steps: int | None = None,
         segmentation: str = DEFAULTS["segmentation"],
-        gate: Gate = _USUAL_GATE,
+        gate: Gate = DEFAULTS["gate"],
         activation: str = DEFAULTS["activation"],
         output: str = DEFAULTS["output"],
         loss: str | None = None,
@@ -88,27 +82,41 @@ class Cascade(Predictor, Staged):
             kernels=kernels,
         )
         STAGE["segmentation"].checked(segmentation)
-        several = isinstance(clusters, Iterable) and not isinstance(clusters, str)
-        counts = list(cast(Iterable[int | None], clusters if several else [clusters]))
-        for count in counts or [None] * (segmentation in (NESTED, LOOSE)):
-            self.add_stage(
-                count,
-                hidden=cascade_hidden,
-                delay=delay,
-                delay_steps=delay_steps,
-                segmentation=segmentation,
-            )
-        if gate is not _USUAL_GATE:
-            self.set_gate(gate)
+        stage: dict[str, Any] = {
+            "hidden": cascade_hidden,
+            "delay": delay,
+            "delay_steps": delay_steps,
+            "segmentation": segmentation,
+        }
+        if isinstance(clusters, Iterable) and not isinstance(clusters, str):
+            for count in clusters:
+                self.add_stage(count, **stage)
+        elif clusters is not None or segmentation in (NESTED, LOOSE):
+            self.add_stage(clusters, **stage)
+        else:
+            self._members.automatic = stage
+        self.set_gate(gate)
+
+    def _add_automatic_stages(self) -> None:
+        members = self._members
+        if members.automatic is None:
+            return
+        if members.built is not None:  # a refused fit goes back to the original
+            members.built = members.built.select(range(len(members.seeds)))
+        gate = members.gate
+        self.add_stage(AUTO, **members.automatic)
+        members.gate = gate
 
     @classmethod
     def from_primary(cls, primary: Predictor) -> Self:
-        """A cascade without stages yet, on a copy of a Predictor and its training."""
+        """A cascade on a copy of a Predictor and its training. Its next fit adds `auto`'s stages,
+        unless it has been given others.
+        """
         if type(primary) is not Predictor:
             raise CascadeError(f"found {primary!r:.60}; expected a Predictor")
-        return cast(
-            Self, with_members(primary, members_of(primary).select([0], population=False), cls)
-        )
+        members = members_of(primary).select([0], population=False)
+        members.gate, members.automatic = AUTO, {}
+        return cast(Self, with_members(primary, members, cls))
 
     @property
     def primary(self) -> Part:

@@ -13,7 +13,7 @@ from cascade.arguments import one_of
 from cascade.data import LabeledStrings, Text, Tokenizer, Vocabulary
 from cascade.data.corpus import is_one_line
 from cascade.data.vocabulary import given_vocabulary
-from cascade.engine.design import Design
+from cascade.engine.design import Design, hidden_layers
 from cascade.engine.labels import member_table
 from cascade.engine.options import DEFAULTS, MODEL, FitOptions, RunOptions
 from cascade.engine.training import checked
@@ -49,9 +49,14 @@ class Classifying(ModelView):
         return np.asarray(members.own(found[:, 0] if is_one_line(strings) else found))
 
     def predict(self, strings: Text | LabeledStrings) -> Any:
-        """The likeliest label of a string, or a list of those of several."""
-        best = self.predict_proba(strings).argmax(axis=-1)
-        return np.asarray(classification_of(self).labels[best]).tolist()
+        """The likeliest label of a string, or a list of those of several.
+
+        A member that has diverged gives None.
+        """
+        chances = self.predict_proba(strings)
+        labels = np.array([*self.labels, None], object)
+        best = np.where(np.isnan(chances).any(axis=-1), -1, chances.argmax(axis=-1))
+        return np.asarray(labels[best], object).tolist()
 
     def accuracy(self, data: Labeled, *, by: str | None = None) -> Any:
         """The share of strings that get their label; for a population, a table.
@@ -79,7 +84,7 @@ class Classifier(Model, Classifying):
     """A recogniser. It reads a string one symbol a step, then `</s>`, and there gives its label.
 
     Args:
-        hidden: The hidden layers, such as `16R`. R is an Elman layer; GRU and LSTM are gated.
+        hidden: The hidden layers, by default `32R`. R is an Elman layer; GRU and LSTM are gated.
         next_symbol: Also learn to predict each next symbol: of two labels in the strings that have
             the second, such as 1, and of more in all.
         favour_short: Show a string that is k times shorter than most k² times an epoch, up to 30.
@@ -95,7 +100,7 @@ class Classifier(Model, Classifying):
 
     def __init__(
         self,
-        hidden: str = "32R",
+        hidden: str | None = None,
         *,
         next_symbol: bool = DEFAULTS["next_symbol"],
         favour_short: bool = DEFAULTS["favour_short"],
@@ -109,7 +114,8 @@ class Classifier(Model, Classifying):
         seed: int = DEFAULTS["seed"],
         kernels: str | None = None,
     ) -> None:
-        design = Design(hidden, activation, "softmax", None, initial_context, init, init_range)
+        layers, sizing = hidden_layers(hidden, "32R")
+        design = Design(layers, activation, "softmax", None, initial_context, init, init_range)
         if not any(cell for _, cell in design.layers):
             raise CascadeError(
                 f"the layers {hidden!r} cannot remember a string; mark one with R, as in '16R'"
@@ -122,7 +128,7 @@ class Classifier(Model, Classifying):
             ),
             known=given_vocabulary(vocabulary, END, unknown=unknown),
         )
-        super().__init__(task, design, seed, kernels)
+        super().__init__(task, design, seed, kernels, sizing)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -132,7 +138,7 @@ class Classifier(Model, Classifying):
     def fit(self, data: Labeled, **options: Unpack[FitOptions]) -> Self:
         """Train for `epochs` more. The first fit fixes the symbols and the labels.
 
-        docs/reference/recognisers.md has the defaults that differ from other models'.
+        Options that are left out are as they were last given, or else follow from the strings.
         """
         return self._fit(data, options)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from cascade.engine.each import Each, first
+from cascade.engine.each import Each, first, merged
 from cascade.engine.gate import apply_gate
 from cascade.engine.labels import data_differences, differences
 from cascade.engine.members import Built, Members
@@ -35,10 +35,13 @@ def gather(
         _gate(every),
         is_population=True,
         wants_lanes=True,
+        sizing=_agreed([own.sizing for own in every]) or "certain",
+        automatic=_agreed([own.automatic for own in every]),
+        given=merged([first(own.given) for own in every]),
+        is_old=all(own.is_old for own in every),
+        is_new=all(own.is_new for own in every),
         chosen=sorted({name for own in every for name in own.chosen or []}),
     )
-    if any(own.noise for own in every):
-        members.noise = [(own.noise or [(0.0, 0)])[0] for own in every]
     # An untrained model differs from the others in no option of training.
     named = (members.chosen or []) if all(own.options for own in every) else []
     shared = [name for name in remembered[0] if all(name in own for own in remembered)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.arguments import MAX_SEED, number, only_known, rectangular, whole
+from cascade.arguments import MAX_SEED, number, only_known, rectangular, seed_or_fresh, whole
 from cascade.engine import Architecture
 from cascade.engine.each import Each, listed, spread
 from cascade.engine.labels import differences
@@ -119,7 +119,9 @@ def _places(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[np.int64]:
     return places.reshape(len(places), -1).T.astype(np.int64)
 
 
-def lesioned(members: Members, part: str | int | None, seed: object, **given: Any) -> Members:
+def lesioned(
+    members: Members, part: str | int | None, seed: object, regrow: bool, **given: Any
+) -> Members:
     """Copies. A single model gives a population if any argument is an `Each`."""
     if all(given[each.name] is None for each in fields(Lesion)[1:] if each.name != "weights"):
         raise CascadeError(
@@ -129,6 +131,7 @@ def lesioned(members: Members, part: str | int | None, seed: object, **given: An
     if 0 in several:
         raise CascadeError("found an empty Each; expected a value for each copy")
     given = {name: list(own) if isinstance(own, Iterator) else own for name, own in given.items()}
+    seed = seed if isinstance(seed, Each) else seed_or_fresh(seed)
     count = members.size or next(iter(several), None)
     part = PRIMARY if (part := members.part(part)) == GATE else part
     network = members.architecture(part)
@@ -138,7 +141,6 @@ def lesioned(members: Members, part: str | int | None, seed: object, **given: An
         name: listed(spread(own, count, name), len(positions))
         for name, own in {**given, "seed": seed}.items()
     }
-    noises = list(copies.noise or [(0.0, 0)] * len(positions))
     with copies.locked() as built:
         for member in range(len(positions)):
             own = {name: column[member] for name, column in columns.items()}
@@ -151,11 +153,11 @@ def lesioned(members: Members, part: str | int | None, seed: object, **given: An
             if lesion.noise and (part != PRIMARY or not network.hidden):
                 raise CascadeError("noise is for the hidden layers of a primary network")
             random = np.random.default_rng(key)
-            built.damage(member, part, *lesion.changes(network, random))
+            kept, added = lesion.changes(network, random)
+            built.damage(member, part, kept, added, regrow)
             if own["noise"] is not None:
-                noises[member] = float(lesion.noise), int(random.integers(2**63))
-    copies.noise = noises if any(deviation for deviation, _ in noises) else []
-    copies.kept, copies.selection = {}, ""
+                built.set_noise(member, float(lesion.noise), int(random.integers(2**63)))
+    copies.kept, copies.selection, copies.is_new = {}, "", False
     if count is not None:
         settings = [{f"lesion_{k}": c[n] for k, c in columns.items()} for n in range(count)]
         copies.own_settings |= differences(settings)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cascade.engine import Archive, Data
 from cascade.engine.checkpoints import reserve, save_run
-from cascade.engine.design import AUTO, Blueprint, Design, layers_of
+from cascade.engine.design import AUTO, Blueprint, Design, Sizing, layers_of
 from cascade.engine.each import Varying, each, first, gathered, listed, spread
 from cascade.engine.fitting import Fit, finish
 from cascade.engine.gate import apply_gate, fit_gate
@@ -21,9 +21,11 @@ from cascade.engine.members import Members
 from cascade.engine.options import GATE, MODEL, RUN, VALIDATION
 from cascade.engine.stored import Metadata, Stored, pack_members, take_up_run, unpack_members
 from cascade.engine.tensors import Tensors
-from cascade.engine.training import Settings, Training, briefly, checked, described, forgotten
-from cascade.errors import CascadeError, ForgottenOptionsWarning, warn
+from cascade.engine.training import Settings, Training, briefly, checked, lasting
+from cascade.errors import CascadeError, warn
 from cascade.models.lesions import lesioned
+from cascade.tasks.defaults import Situation, completed
+from cascade.tasks.nesting import with_counted_stages
 from cascade.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -38,8 +40,8 @@ class ModelView:
 
     @property
     def weights(self) -> Tensors:
-        """Copies of the primary's weights (of a stage, its cascaded network's) as prediction uses
-        them.
+        """Read-only copies of the primary's weights (of a stage, its cascaded network's) as
+        prediction uses them.
 
         `0.weight` is (out, in), `0.recurrent` is (out, out), then come `0.bias`, `1.weight`, ...
         A population's have a first axis of members.
@@ -47,7 +49,7 @@ class ModelView:
         return members_of(self).weights(self._part)
 
     def set_weights(self, weights: Mapping[str, ArrayLike]) -> None:
-        """Assign some or all of `weights`. Training goes on from them."""
+        """Assign some or all of `weights`. Training goes on from them, with a fresh optimiser."""
         members_of(self).set_weights(self._part, weights)
 
 
@@ -101,7 +103,8 @@ class Trainable(ModelView):
         weight_noise: Varying[float | None] = None,
         noise: Varying[float | None] = None,
         part: str | int | None = None,
-        seed: Varying[int] = 0,
+        regrow: bool = False,
+        seed: Varying[int] | None = None,
     ) -> Any:
         """A damaged copy. Each member gets its own damage, and with an `Each` so does each copy of
         a single model, which then gives a population.
@@ -114,8 +117,10 @@ class Trainable(ModelView):
             connections: Chosen pairs (to, from) of one such matrix.
             weight_noise: The standard deviation of noise on `weights`, or else on the connections
                 into `layer`, or else on all connections.
-            noise: That of noise on every hidden unit's net input, at each step of scoring.
+            noise: That of noise on every hidden unit's net input, at each step.
             part: A stage, whose cascaded network is damaged in place of the primary.
+            regrow: Let training restore what was removed.
+            seed: Of the random damage; by default a fresh one.
         """
         from cascade.models.population import population_of
 
@@ -123,6 +128,7 @@ class Trainable(ModelView):
             members_of(self),
             part,
             seed,
+            bool(regrow),
             layer=layer,
             share=share,
             units=units,
@@ -140,12 +146,17 @@ class Model(Trainable, Stored):
 
     _task_type: ClassVar[type[Task[Any]]]
 
-    def __init__(self, task: Task[Any], design: Design, seed: int, kernels: str | None) -> None:
+    def __init__(
+        self,
+        task: Task[Any],
+        design: Design,
+        seed: int,
+        kernels: str | None,
+        sizing: Sizing = "certain",
+    ) -> None:
         given = checked(MODEL, {"seed": seed, "kernels": kernels})
-        if task.adds_ends:
-            design.warn_if_whole()
         self._task = task
-        self._members = Members(Blueprint(design), [given["seed"]], given["kernels"])
+        self._members = Members(Blueprint(design), [given["seed"]], given["kernels"], sizing=sizing)
         self._build()
 
     @property
@@ -154,7 +165,12 @@ class Model(Trainable, Stored):
 
     def _build(self, training: Training | None = None) -> None:
         members = self._members
-        if members.built is None and (primary := self._task.architecture(members.design)):
+        if members.built is not None:
+            return
+        primary = self._task.architecture(members.design)
+        if members.sizing == "typed":
+            members.design.require_hidden_only(primary)
+        if primary is not None:
             members.build(primary, self._task.stage_classes, training)
             apply_gate(members)
 
@@ -180,42 +196,43 @@ class Model(Trainable, Stored):
 
     def _planned(self, given: object, options: Mapping[str, object]) -> Fit:
         members = self._members
-        asked, data = Training.of_each(options, members.size), self._read(given)
-        first(asked).options(members.stage_names)  # refuses a mistake before any work
+        asked = each(Training.after, Training.of_each(options, members.size), members.given)
+        data, last = self._read(given), members.options
         if members.gate == "fitted" and any(own["valid"] is None for own in listed(asked)):
             raise CascadeError("a fitted gate needs validation data: pass valid=")
-        last, before = members.options, (self._task, members.built)
-        # A fit of no epochs changes only what it names.
-        training: Varying[Training]
-        training = each(lambda own, was: own if own["epochs"] else own.over(was), asked, last)
+        task, before = self._task, dict(vars(members))
         try:
-            self._task = self._task.extended(data)
-            self._build(first(training))
-            if self._task.adds_ends and not first(last):
-                members.design.warn_if_whole(members.architecture())
-            fit = self._fit_of(data, training)
+            if first(asked)["epochs"]:
+                self._add_automatic_stages()
+            first(asked).options(members.stage_names)  # refuses a mistake before any work
+            self._task = task.extended(data)
+            if members.sizing == "open" and members.is_new:
+                members.resize(self._task.layers_for(data) or members.design.hidden)
+            self._build(first(asked))
+            fit = self._fit_of(data, asked)
+            fit = replace(fit, training=each(self._completed, asked, data, fit.data, last))
             self._task.prepare(fit, data)
-            training = each(self._task.with_defaults, training, data, fit.data, members)
-            if lost := next(filter(None, listed(each(self._lost, asked, training, last))), None):
-                warn(
-                    f"this fit falls back to {', '.join(lost)}. To go on as before, pass "
-                    "**model.options, and valid= if there was any",
-                    ForgottenOptionsWarning,
-                )
             apply_gate(members)
-            (fit := replace(fit, training=training)).plan(asked)
-        except BaseException:  # a refused fit must not fix the words
-            self._task, members.built = before
+            fit.plan(asked)
+        except BaseException:  # a refused fit must not fix the words, the size or the stages
+            self._task = task
+            vars(members).update(before)
             raise
+        members.given = each(lambda own: lasting(own.given), asked)
         return fit
 
-    def _lost(self, asked: Training, training: Training, last: Settings) -> list[str]:
-        chosen = self._members.chosen
-        if not (last and asked["epochs"]) or (chosen is not None and {*chosen} <= {*asked.names}):
-            return []
-        stages = self._members.stage_names
-        now = described(training.options(stages), stages)
-        return forgotten(last, now, chosen, asked.names)
+    def _add_automatic_stages(self) -> None:
+        """Only a cascade has any."""
+
+    def _completed(self, asked: Training, data: object, steps: Data, last: Settings) -> Training:
+        members = self._members
+        if not asked["epochs"]:  # such a fit changes only what it names
+            asked = asked.over(last)
+        situation = Situation(
+            asked, steps, members.architecture(), last if members.epochs else {}, members.is_old
+        )
+        training = completed(situation, self._task.defaults(situation, data))
+        return with_counted_stages(training, members.stages, steps)
 
     def _fit_of(self, data: Varying[object], training: Varying[Training]) -> Fit:
         task, members = self._task, self._members
@@ -318,6 +335,10 @@ def planned(model: Model, data: object, options: Mapping[str, object]) -> Fit:
     return model._planned(data, options)
 
 
+def add_automatic_stages(model: Model) -> None:
+    model._add_automatic_stages()
+
+
 def was_trained_on(model: Model, data: object) -> bool:
     """Whether this is the data of its last fit."""
     try:
@@ -327,14 +348,17 @@ def was_trained_on(model: Model, data: object) -> bool:
     return model._members.was_trained_on(steps)
 
 
-def single(model: object) -> Model:
+def single(model: object, *, to_export: bool = False) -> Model:
     """The model, if it is one network or cascade that has weights."""
     if not isinstance(model, Model):
         raise CascadeError(
             f"found {model!r:.80}; expected one Network, Predictor, Cascade, Transducer or "
             "Classifier, such as a population's member"
         )
-    if model._members.noise:
-        warn("a lesion's noise applies only to scoring; stepping and exports are without it")
+    if to_export and model._members.is_noisy:
+        raise CascadeError(
+            "the model has a lesion's noise, which an export cannot hold; lesion(noise=0) gives a "
+            "copy without it"
+        )
     with model._members.locked():
         return model

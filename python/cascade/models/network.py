@@ -11,20 +11,27 @@ from numpy.typing import ArrayLike, NDArray
 
 from cascade.arguments import only_known
 from cascade.data.patterns import Patterns
-from cascade.engine import parse_network
+from cascade.engine import Data, parse_network
 from cascade.engine.design import Design, spaced
 from cascade.engine.gate import Gate
 from cascade.engine.options import DEFAULTS, FIT, GATE, PRIMARY, FitOptions, RunOptions
 from cascade.engine.tensors import Tensors
 from cascade.engine.training import checked
-from cascade.errors import CascadeError, warn
-from cascade.models.model import Model, ModelView, members_of
+from cascade.errors import CascadeError
+from cascade.models.model import Model, ModelView, members_of, require_task
 from cascade.models.parts import PartView, StageView
 from cascade.models.staged import Staged
-from cascade.tasks.arrays import looks_like_a_batch, sequences_of
+from cascade.tasks.arrays import require_one_sequence, sequences_of
 from cascade.tasks.vectors import Vectors
 
 Sequences: TypeAlias = Sequence[ArrayLike] | NDArray[Any]
+
+
+def _one_sequence(network: ModelView, inputs: ArrayLike) -> Data:
+    data = sequences_of(members_of(network).architecture(), [inputs])
+    if not require_task(network, Vectors, "a Network").several_ids:
+        require_one_sequence(inputs)
+    return data
 
 
 class Forwarding(ModelView):
@@ -57,12 +64,7 @@ class Forwarding(ModelView):
             if not np.isfinite(states).all():
                 raise CascadeError("the state holds values that are not finite")
         wanted = ["outputs"] + ["states"] * return_state + ["hidden"] * return_hidden
-        data = sequences_of(members.architecture(), [inputs])
-        if looks_like_a_batch(inputs):
-            warn(
-                f"these {data.offsets[-1]:,} lists of ids are read as the steps of one sequence, "
-                "each with several units on; for a list of sequences, use forward_all"
-            )
+        data = _one_sequence(self, inputs)
         found = members.predict(data, part, *wanted, states=states)
         results = [members.own(found["outputs"])]
         if return_state:
@@ -93,9 +95,7 @@ class NetworkStage(StageView, NetworkPart):
     def segment(self, inputs: ArrayLike) -> NDArray[np.int32]:
         """The cluster, from 0, of each step of one sequence."""
         members = members_of(self)
-        found = members.predict(
-            sequences_of(members.architecture(), [inputs]), self.name, "clusters"
-        )
+        found = members.predict(_one_sequence(self, inputs), self.name, "clusters")
         return np.asarray(members.own(found["clusters"]))
 
 
@@ -175,10 +175,7 @@ class Network(Model, Staged, Forwarding):
         **options: Unpack[FitOptions],
     ) -> Self:
         """Train for `epochs` more, on Patterns or on lists of sequences. `valid` is Patterns too,
-        or a pair of such lists.
-
-        For Patterns, `epochs` is by default enough for 10,000 updates (10 to 2,000), and Adam's
-        `learning_rate` is 0.02.
+        or a pair of such lists. Options that are left out follow from the data.
         """
         return self._fit((inputs, targets), options)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
-from typing import Any, Self, TypeAlias, Unpack
+from dataclasses import replace
+from typing import Any, NoReturn, Self, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +20,14 @@ from cascade.engine.gate import apply_gate
 from cascade.engine.model_files import write_model
 from cascade.engine.options import DEFAULTS, GATE, LEARNER, OnlineOptions
 from cascade.engine.stored import archive_of
-from cascade.engine.training import Training
+from cascade.engine.training import Training, lasting
 from cascade.errors import CascadeError, DivergedError
 from cascade.models.loading import restored
 from cascade.models.model import Model, members_of, single, task_of, with_members
 from cascade.tasks.arrays import one_step
 from cascade.tasks.classification import Classification
 from cascade.tasks.transduction import Transduction
+from cascade.tasks.vectors import Vectors
 from cascade.tasks.words import Words
 
 Pattern: TypeAlias = int | NDArray[Any]
@@ -87,7 +89,7 @@ class _Patterns:
             return found
         if isinstance(given, list | tuple) and any(isinstance(each, str) for each in given):
             words = [piece for each in given for piece in self.pieces(each, target=target)]
-            given = [self.of(word, target=target) for word in words]
+            return np.array([self.of(word, target=target) for word in words], np.int32)
         return one_step(given, "targets" if target else "inputs", self._units[target])
 
     def refusal(self, error: CascadeError, *given: object) -> CascadeError:
@@ -171,7 +173,8 @@ class Learner:
         ids_per_step: The most input ids in one step.
         longest_episode: With `update_every=None`, a longer episode is updated after so many steps.
 
-    The other options are `fit`'s, except that `update_every` is 10 and the rate stays constant.
+    The other options are `fit`'s, and those that the model was given hold on. Otherwise
+    `update_every` is 10. The rate stays constant.
     """
 
     def __init__(
@@ -190,8 +193,13 @@ class Learner:
             "ids_per_step": ids_per_step,
             "longest_episode": longest_episode,
         }
-        training = Training.of({**options, **form}, LEARNER)
         members = members_of(single(model)).select([0], population=False)
+        earlier = first(members.given)
+        asked = Training.of({**options, **form}, LEARNER)
+        training = asked.after(lasting(earlier, LEARNER))
+        members.given, members.is_new = lasting(asked.after(earlier).given), False
+        if members.automatic is not None:
+            raise CascadeError("the cascade has no stages yet; add one, or fit it first")
         for stage in first(members.blueprints).waiting:
             if stage.counted:
                 raise CascadeError(
@@ -208,7 +216,10 @@ class Learner:
         with members.locked() as built:
             steps = training.given.get("update_every", 1) or longest_episode
             require_room_to_learn(built, steps + (training["window"] or 0))
-        archive = archive_of(with_members(model, members))
+        task = task_of(model)
+        if isinstance(task, Vectors) and ids_per_step > 1:
+            task = replace(task, several_ids=True)
+        archive = archive_of(with_members(model, members, task=task))
         self._learner = engine.Learner(archive, training.for_core(members.stage_names))
         self._patterns = _Patterns(self._learner.packed(), model)
 
@@ -227,6 +238,9 @@ class Learner:
                 self._learner.observe(pattern, wanted)
             except CascadeError as error:
                 raise patterns.refusal(error, input, target) from None
+
+    def __reduce__(self) -> NoReturn:
+        raise CascadeError("a Learner cannot be copied; make another from its model()")
 
     def end_episode(self) -> None:
         """End a sequence. The next starts afresh, unless the context is carried."""

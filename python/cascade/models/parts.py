@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cascade.data import Text
 from cascade.engine import Role
-from cascade.engine.tensors import Tensors
+from cascade.engine.tensors import ReadOnly, Tensors
 from cascade.errors import CascadeError
 from cascade.models.model import Model, ModelView, members_of
 from cascade.models.reading import Reader, network_scorer
@@ -39,7 +39,7 @@ class StageView(PartView):
         with members.locked() as built:
             shares = [built.segmentation(i, self.name).shares for i in range(len(built))]
         if shares[0]:
-            return {"shares": members.own(np.array(shares, np.float32))}
+            return ReadOnly({"shares": members.own(np.array(shares, np.float32))})
         return members.weights(self.name, Role.associator)
 
     @property
@@ -54,6 +54,7 @@ class StageView(PartView):
             raise CascadeError(f"stage {self.name!r} has no prototypes: {why}")
         missing = np.full_like(started[0], np.nan)  # a member that diverged before the start
         flat = np.stack([each.prototypes if len(each.prototypes) else missing for each in found])
+        flat.flags.writeable = False
         return np.asarray(members.own(flat.reshape(len(found), found[0].clusters, -1)))
 
 

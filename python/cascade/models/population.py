@@ -9,17 +9,15 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
-import numpy as np
-
 from cascade.arguments import MAX_SEED, whole
 from cascade.data import Patterns, Text, Vocabulary
 from cascade.data.readers.files import FilePath
-from cascade.engine.each import Each, Varying, listed, spread
+from cascade.engine.each import Varying
 from cascade.engine.gate import Gate
 from cascade.engine.labels import named
 from cascade.engine.options import MODEL, FitOptions, RunOptions
 from cascade.engine.training import checked
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 from cascade.limits import MAX_SEEDS
 from cascade.models.classifier import Classifier, Classifying, Labeled
 from cascade.models.ensemble import Ensemble
@@ -28,6 +26,7 @@ from cascade.models.generation import Generative
 from cascade.models.model import Model, Trainable, members_of, selected, task_of, with_members
 from cascade.models.network import Forwarding, NetworkPart, NetworkStage, Sequences
 from cascade.models.parts import Part, Stage
+from cascade.models.picking import best_member
 from cascade.models.reading import Reader
 from cascade.models.staged import Staged
 from cascade.models.transducer import Transducer, Transforming
@@ -55,10 +54,10 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
         if not isinstance(seeds, Iterable):
             seeds = range(whole("the number of seeds", seeds, 1, MAX_SEEDS))
         given = [whole("a seed", seed, 0, MAX_SEED) for seed in _some(seeds, "seeds")]
-        if members_of(model).options:
-            warn(
-                "the members start untrained, so the model's training is not in the population; "
-                "fit the population itself"
+        if not members_of(model).is_new:
+            raise CascadeError(
+                "the model has been trained or changed, but each seed would start afresh; pass an "
+                "untrained model or, for copies of this one, use Population.of([model] * n)"
             )
         members = members_of(model).untrained([0], given, population=True)
         members.kernels = checked(MODEL, {"kernels": kernels})["kernels"] or members.kernels
@@ -98,20 +97,23 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
         """One language model: the mean of the members' probabilities."""
         return Ensemble(self)
 
-    def best(self, valid: object) -> Any:
-        """A copy of the member with the least loss on validation data, which is as for `fit`.
+    def best(
+        self,
+        valid: object,
+        *,
+        select: str | None = None,
+        valid_marks: object = None,
+        valid_classes: object = None,
+    ) -> Any:
+        """A copy of the member that does best on validation data. The arguments are as for `fit`,
+        and `select` is by default that of the last one.
 
         Its score there flatters it, so it says that it was picked: test it on other data.
         """
-        members, task = members_of(self), task_of(self)
-        if isinstance(own := spread(valid, len(self), "valid"), Each):
-            raise CascadeError("valid is an Each; members can be compared only on the same data")
-        if {each.get("select", "loss") for each in listed(members.options)} != {"loss"}:
-            warn("the best member is picked by its loss, whatever select chose the snapshots by")
-        losses = members.by_cohort(lambda some, data: {"": task.losses(some, data)}, own)[""]
-        if np.isnan(losses).all():
-            raise CascadeError("every member has diverged, so none is best")
-        model = self[member := int(np.nanargmin(losses))]
+        members = members_of(self)
+        given = {"valid": valid, "valid_marks": valid_marks, "valid_classes": valid_classes}
+        member = best_member(members, task_of(self), given, select)
+        model = self[member]
         picked = f"picked on validation data as the best of {len(self):,}"
         members_of(model).selection = f"{picked} ({named(members.labels, member)})"
         return model

@@ -9,13 +9,14 @@ from cascade.arguments import only_known, whole
 from cascade.data import Text, Tokenizer
 from cascade.data.corpus import normal_word
 from cascade.data.vocabulary import given_vocabulary
-from cascade.engine.design import Design
+from cascade.engine.design import Design, hidden_layers
 from cascade.engine.options import DEFAULTS, GATE, MODEL, PRIMARY, FitOptions, RunOptions
 from cascade.engine.training import checked
 from cascade.errors import CascadeError
 from cascade.models.model import Model
 from cascade.models.parts import Part, Stage
 from cascade.models.reading import Reader
+from cascade.tasks.defaults import SMALL_LAYERS
 from cascade.tasks.words import LEARNED, Words, given_tokenizer
 
 
@@ -24,14 +25,16 @@ class Predictor(Model, Reader):
 
     Args:
         hidden: The hidden layers, such as `10/10R`. R is an Elman layer; GRU and LSTM are gated.
+            By default they follow from the text of the first `fit`.
         boundary: The word that ends each sentence and is the first input of the next, or None.
         vocabulary: By default the words of the first `fit`, the most frequent first.
         max_vocabulary: With `min_count`, limits on those words; `<unk>` stands for the rest.
         unknown: Have `<unk>` even if no word is cut.
         tokenizer: How text is split, in training and ever after.
-        softmax_classes: The classes of a class-factored softmax. None is a full softmax; `auto`
-            is the square root of the vocabulary's size, if that is over 1,000 words. `learned`
-            makes as many, of words that follow the same words, and orders the vocabulary by them.
+        softmax_classes: The classes of a class-factored softmax. None is a full softmax, and a
+            number makes classes by frequency. `learned` makes as many as the square root of the
+            vocabulary's size, of words that follow the same words, and orders the vocabulary by
+            them. `auto` does that over 1,000 words, or goes by frequency if they are given.
 
     The other arguments are as for `Network`.
     """
@@ -41,7 +44,7 @@ class Predictor(Model, Reader):
 
     def __init__(
         self,
-        hidden: str = "32/32R",
+        hidden: str | None = None,
         *,
         activation: str = DEFAULTS["activation"],
         output: str = DEFAULTS["output"],
@@ -63,11 +66,14 @@ class Predictor(Model, Reader):
             raise CascadeError(
                 "linear outputs cannot be word probabilities; use softmax or logistic"
             )
-        design = Design(hidden, activation, output, loss, initial_context, init, init_range)
+        layers, sizing = hidden_layers(hidden, SMALL_LAYERS)
+        design = Design(layers, activation, output, loss, initial_context, init, init_range)
         if isinstance(softmax_classes, str):
             only_known("softmax_classes", [softmax_classes], ["auto", LEARNED])
         elif softmax_classes is not None:
             whole("softmax_classes", softmax_classes)
+        if softmax_classes == "auto" and not design.can_factor:
+            softmax_classes = None
         boundary = None if boundary is None else normal_word(boundary)
         words = given_vocabulary(vocabulary, boundary, unknown=unknown)
         task = Words(
@@ -81,7 +87,7 @@ class Predictor(Model, Reader):
                 {"max_vocabulary": max_vocabulary, "min_count": min_count, "unknown": unknown},
             ),
         )
-        super().__init__(task, design, seed, kernels)
+        super().__init__(task, design, seed, kernels, sizing)
 
     def part(self, name: str | int) -> Reader:
         """The `primary`, a stage by its name, or the `gate`, which is the model itself."""
@@ -91,8 +97,7 @@ class Predictor(Model, Reader):
     def fit(self, text: Text, **options: Unpack[FitOptions]) -> Self:
         """Train for `epochs` more. The first fit fixes the vocabulary.
 
-        With over 1,000 words, the defaults of `batch_size`, `learning_rate`, `dropout`,
-        `weight_decay` and `patience` follow from the sizes of the text and the network.
+        Options that are left out are as they were last given, or else follow from the text.
         """
         return self._fit(text, options)
 

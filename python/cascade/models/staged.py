@@ -13,7 +13,8 @@ from cascade.engine.design import AUTO, LOOSE, NESTED, StageDesign
 from cascade.engine.each import spread
 from cascade.engine.gate import Gate, fit_gate, set_gate
 from cascade.engine.options import DEFAULTS, PRIMARY
-from cascade.errors import CascadeError, warn
+from cascade.engine.tensors import ReadOnly
+from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS
 from cascade.models.explaining import explanation
 from cascade.models.model import ModelView, members_of, task_of
@@ -87,9 +88,8 @@ class Staged(ModelView):
         with members.locked() as built:
             shares = np.array(built.gate_shares).T
         names = [PRIMARY, *self.stages]
-        return dict(
-            zip(names, shares if members.is_population else shares[:, 0].tolist(), strict=True)
-        )
+        own = shares if members.is_population else shares[:, 0].tolist()
+        return ReadOnly(dict(zip(names, own, strict=True)))
 
     def explain(self) -> str:
         """The stages' classes, the gaps that they fill, and the gate's shares and reasons."""
@@ -103,15 +103,19 @@ class Staged(ModelView):
                 in `gate`; or `fitted`: on `valid` now, and on its validation data after each fit.
                 Validation data has the training data's gaps, so a fitted gate undoes what stages
                 generalise to them. `auto` is set from the training data after each fit, or from
-                `valid` now; it keeps what a `nested` stage generalises, but little of k-means's.
+                `valid` now, and keeps that.
             valid: Text, or a Network's (inputs, targets).
         """
         members = members_of(self)
         task = task_of(self)
         ways = {"fitted": task.fitted_gate, AUTO: task.automatic_gate}
         fitting = ways.get(gate) if isinstance(gate, str) else None
-        if fitting and valid is None and members.epochs:
-            warn("the gate stays as it is until the next fit; pass valid= to fit it now")
+        is_in_use = members.epochs and members.started_stages
+        if fitting and valid is None and is_in_use and gate != members.gate:
+            raise CascadeError(
+                f"the {gate} gate of a trained model is set from data; expected "
+                f"set_gate({gate!r}, text)"
+            )
         if fitting and valid is not None:
             fit_gate(members, spread(valid, members.size, "valid"), fitting)
         set_gate(members, gate)

@@ -11,7 +11,7 @@ import numpy as np
 from cascade.data import Pairs, Text, Tokenizer, Vocabulary
 from cascade.data.corpus import is_one_line
 from cascade.data.ragged import rows_and_positions
-from cascade.engine.design import Design
+from cascade.engine.design import Design, hidden_layers
 from cascade.engine.options import DEFAULTS, MODEL, PRIMARY, FitOptions, RunOptions
 from cascade.engine.training import checked
 from cascade.errors import CascadeError
@@ -109,6 +109,7 @@ class Transducer(Model, Transforming):
 
     Args:
         hidden: The hidden layers, such as `100R`. R is an Elman layer; GRU and LSTM are gated.
+            By default they are `128GRU`, and then `hold_cue` and `feedback` are on.
         hold_cue: Keep the cue on while it writes.
         feedback: Give it its previous output as an input; in training, the previous target.
         terminators: Words that already end every target, such as `[".", "?"]`, and stay in the
@@ -126,10 +127,10 @@ class Transducer(Model, Transforming):
 
     def __init__(
         self,
-        hidden: str = "100R",
+        hidden: str | None = None,
         *,
-        hold_cue: bool = DEFAULTS["hold_cue"],
-        feedback: bool = DEFAULTS["feedback"],
+        hold_cue: bool | None = None,
+        feedback: bool | None = None,
         terminators: Iterable[str] | None = None,
         activation: str = DEFAULTS["activation"],
         initial_context: float | None = None,
@@ -141,13 +142,17 @@ class Transducer(Model, Transforming):
         seed: int = DEFAULTS["seed"],
         kernels: str | None = None,
     ) -> None:
-        design = Design(hidden, activation, "softmax", None, initial_context, init, init_range)
+        layers, sizing = hidden_layers(hidden, "128GRU")
+        design = Design(layers, activation, "softmax", None, initial_context, init, init_range)
         if not any(cell for _, cell in design.layers):
             raise CascadeError(
                 f"the layers {hidden!r} cannot remember a source; mark one with R, as in '100R'"
             )
+        given = checked(MODEL, {"hold_cue": hold_cue, "feedback": feedback, "unknown": unknown})
         task = Transduction(
-            **checked(MODEL, {"hold_cue": hold_cue, "feedback": feedback, "unknown": unknown}),
+            hold_cue=hidden is None if hold_cue is None else given["hold_cue"],
+            feedback=hidden is None if feedback is None else given["feedback"],
+            unknown=given["unknown"],
             terminators=terminators_of(terminators),
             tokenizer=given_tokenizer(tokenizer),
         )
@@ -161,7 +166,7 @@ class Transducer(Model, Transforming):
                     words, [w for w in words if w != NO_CUE], task.terminators, task.unknown
                 ),
             )
-        super().__init__(task, design, seed, kernels)
+        super().__init__(task, design, seed, kernels, sizing)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -171,8 +176,7 @@ class Transducer(Model, Transforming):
     def fit(self, pairs: PairsLike, **options: Unpack[FitOptions]) -> Self:
         """Train for `epochs` more. The first fit fixes the vocabulary.
 
-        Three defaults differ from other models': `epochs` is enough for 30,000 updates, but from
-        10 to 1,000; `clip` is 1; and with Adam, `weight_decay` is 0.1. `valid` is pairs too.
+        Options that are left out are as they were last given, or else follow from the pairs.
         """
         return self._fit(pairs, options)
 

@@ -1,6 +1,7 @@
 """Users' arrays of inputs and targets as the core's ragged sequences."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -12,21 +13,26 @@ from cascade.engine import Architecture, Data
 from cascade.errors import CascadeError
 
 
+class _Ids(np.ndarray[Any, Any]):
+    """Whole numbers that are certainly ids."""
+
+
 def _array(sequence: object, what: str) -> NDArray[Any]:
+    """Steps that are sets, or of different sizes, can only be ids. They come as `_Ids`."""
     if isinstance(sequence, Patterns):
         raise CascadeError(f"found Patterns as {what}; expected arrays, such as patterns.inputs")
-    try:
-        return np.asarray(sequence)
-    except ValueError:
-        pass
-    # Steps with different numbers of ids.
-    steps = [np.atleast_1d(step) for step in cast(Iterable[ArrayLike], sequence)]
+    with suppress(ValueError):
+        array = np.asarray(sequence)
+        if array.dtype != object or not any(isinstance(step, Set) for step in array.flat):
+            return array
+    given = cast(Iterable[Any], sequence)
+    steps = [np.atleast_1d(sorted(step) if isinstance(step, Set) else step) for step in given]
     if any(step.ndim > 1 or (step.size and step.dtype.kind not in "iu") for step in steps):
         raise CascadeError(f"{what} has steps of different sizes; expected the same for each")
     padded = np.full((len(steps), max(map(len, steps))), -1)
     for row, step in zip(padded, steps, strict=True):
         row[: len(step)] = step
-    return padded
+    return padded.view(_Ids)
 
 
 def _joined(sequences: object, what: str, units: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
@@ -59,7 +65,15 @@ def _joined(sequences: object, what: str, units: int) -> tuple[NDArray[Any], NDA
 
 
 def _checked_ids(arrays: list[NDArray[Any]], what: str, units: int) -> NDArray[np.int32]:
-    if len({array.shape[1:] for array in arrays}) > 1:
+    shapes = {array.shape[1:] for array in arrays}
+    as_wide = shapes == {(units,)} or (shapes == {()} and units == 1 and what == "targets")
+    if as_wide and not any(isinstance(array, _Ids) for array in arrays):
+        raise CascadeError(
+            f"found {what} of whole numbers, one for each of the {units} unit(s), which could be "
+            f"values or ids; pass values as floats shaped (steps, {units}), or each step's ids as "
+            "a set"
+        )
+    if len(shapes) > 1:
         rows = [array.reshape(len(array), -1).astype(np.int64) for array in arrays]
         width = max(row.shape[1] for row in rows)
         arrays = [
@@ -69,12 +83,6 @@ def _checked_ids(arrays: list[NDArray[Any]], what: str, units: int) -> NDArray[n
     if ids.size == 0:
         return np.full(len(ids), -1, np.int32)
     least, most = int(ids.min()), int(ids.max())
-    binary = most <= 1 and (least >= 0 or (units > 1 and ids.all()))
-    if ids.shape[1:] == (units,) and binary:
-        raise CascadeError(
-            f"found {what} of 1s and 0s or -1s shaped (steps, {units}), which could be "
-            "activations or ids; pass activations as floats, or give ids one more column of -1"
-        )
     if least < -(2**31) or most >= 2**31:  # the core names the place of any smaller mistake
         raise CascadeError(f"found {what} from {least} to {most}; expected -1 to {units - 1}")
     return np.ascontiguousarray(ids, np.int32)
@@ -85,8 +93,6 @@ def sequences_of(
     inputs: object,
     targets: object = None,
     classes: ArrayLike | None = None,
-    *,
-    to_fit: bool = False,
 ) -> Data:
     """Lists of sequences as data. NaN is no target."""
     steps, lengths = _joined(inputs, "inputs", architecture.inputs)
@@ -105,26 +111,17 @@ def sequences_of(
         if wanted.dtype == np.int32:
             arrays["target_ids"] = wanted
         else:
-            arrays |= dense_targets(architecture, wanted, to_fit=to_fit)
+            arrays |= dense_targets(wanted)
     return Data(offsets_of(lengths), **arrays, **numbered_classes(classes))
 
 
 def dense_targets(
-    architecture: Architecture,
-    wanted: NDArray[np.float32],
-    weights: NDArray[np.float64] | None = None,
-    *,
-    to_fit: bool,
+    wanted: NDArray[np.float32], weights: NDArray[np.float64] | None = None
 ) -> dict[str, Any]:
     """The arrays of `Data` for rows with NaN where there is no target. It overwrites those."""
     missing = np.isnan(wanted)
     scored = ~missing.all(axis=1)
     wanted[missing] = 0
-    outside = ((wanted < 0) | (wanted > 1)).any()
-    if to_fit and outside and architecture.settings["loss"] == "cross_entropy":
-        raise CascadeError(
-            f"found targets from {wanted.min():g} to {wanted.max():g}; cross-entropy expects 0 to 1"
-        )
     arrays = {"target_rows": wanted, "scored": scored.view(np.uint8)}
     if weights is None and not missing[scored].any():
         return arrays
@@ -174,19 +171,20 @@ def costs(
     return np.asarray(-(terms * weights).sum(axis=-1))
 
 
-def looks_like_a_batch(steps: object) -> bool:
-    """Whether the steps of a sequence are more like sequences than like sets of active units.
+def has_several_ids(sequences: object) -> bool:
+    """Whether the first sequence has a list of ids at each step."""
+    steps = _array(next(iter(sequences), []), "inputs") if isinstance(sequences, Iterable) else None
+    return steps is not None and steps.ndim == 2 and steps.dtype.kind in "iu"
 
-    A set has no repeats. People mostly list its units in order, unless they are a few fields.
-    """
-    ids = _array(steps, "inputs")
-    if ids.ndim != 2 or ids.dtype.kind not in "iu" or not ids.size:
-        return False
-    ordered = np.sort(ids, axis=1)
-    repeats = ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1)
-    unordered = ((ids[:, 1:] < ids[:, :-1]) & (ids[:, 1:] >= 0)).any(axis=1)
-    sizes = (ids >= 0).sum(axis=1)
-    return bool(repeats.any() or (unordered & (sizes > (2 if np.ptp(sizes) else 3))).mean() >= 0.5)
+
+def require_one_sequence(inputs: object) -> None:
+    """For a network that has only ever had one id a step, lists of ids are likely sequences."""
+    is_marked = isinstance(inputs, Sequence) and any(isinstance(step, Set) for step in inputs)
+    if has_several_ids([inputs]) and not is_marked and _array(inputs, "inputs").shape[1] > 1:
+        raise CascadeError(
+            "found lists of ids, which could be several sequences or the steps of one; pass "
+            "sequences to forward_all, or a step's ids as a set: [{0, 2}, {1}]"
+        )
 
 
 def output_classes(classes: object, words: Sequence[str]) -> NDArray[np.int32]:
@@ -204,6 +202,6 @@ def one_step(given: object, what: str, units: int) -> int | NDArray[Any]:
         return given
     if isinstance(given, np.ndarray) and given.dtype == np.float32 and given.shape == (units,):
         return np.ascontiguousarray(given)
-    if isinstance(given, list | tuple) and not given:
+    if isinstance(given, list | tuple | Set) and not given:
         return -1
     return _joined([[given]], what, units)[0].ravel()

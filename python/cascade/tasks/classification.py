@@ -24,10 +24,11 @@ from cascade.engine.each import Varying, distinct
 from cascade.engine.members import Members
 from cascade.engine.options import PRIMARY
 from cascade.engine.stored import Metadata
-from cascade.engine.training import Training
+from cascade.engine.training import Settings, Training
 from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS, require_at_most
-from cascade.tasks.defaults import for_strings
+from cascade.tasks import first_defaults
+from cascade.tasks.defaults import Situation, for_strings
 from cascade.tasks.lexicon import used_words
 from cascade.tasks.task import Task
 
@@ -177,15 +178,15 @@ class Classification(Task[LabeledStrings]):
             raise CascadeError("a Classifier is validated on its labels, without marks or classes")
         return self._labeled(self.read(training["valid"]), False, slice(None))
 
-    def with_defaults(
-        self, training: Training, data: LabeledStrings, steps: Data, members: Members
-    ) -> Training:
-        if training["carry_context"] or training["reset_every"] is not None:
+    def defaults(self, fit: Situation, data: LabeledStrings) -> Settings:
+        if fit.asked["carry_context"] or fit.asked["reset_every"] is not None:
             raise CascadeError(
                 "a Classifier reads each string afresh and whole, so it takes neither "
                 "carry_context nor reset_every"
             )
-        return training.over(for_strings(len(data), training.given))
+        if fit.is_old:
+            return first_defaults.for_examples(fit, "strings", len(data))
+        return for_strings(fit, len(data))
 
     def probabilities(self, members: Members, strings: Corpus) -> NDArray[np.float32]:
         """(members, strings, labels)."""
@@ -211,7 +212,7 @@ class Classification(Task[LabeledStrings]):
         right = self.probabilities(members, data.strings).argmax(axis=2) == self.numbers(data)
         return np.where(members.diverged[:, None], np.nan, right)
 
-    def losses(self, members: Members, valid: object) -> NDArray[np.float64]:
+    def losses(self, members: Members, valid: object, steps: Data) -> NDArray[np.float64]:
         data = self.read(valid)
         found = self.probabilities(members, data.strings).astype(np.float64)
         # From the wrong labels' share, which single precision keeps where the right one's is 1.
@@ -224,6 +225,7 @@ class Classification(Task[LabeledStrings]):
             archive.input_words, archive.boundary = list(self.known), -1
             following = [f"next {word}" for word in self.known if self.next_symbol and self.names]
             archive.output_words = [*self.names, *following]
+            archive.answers = len(self.names) if following else 0
         return {k: v for k, v in asdict(replace(self, known=None)).items() if k != "known"}
 
     @classmethod

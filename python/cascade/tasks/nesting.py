@@ -5,7 +5,6 @@ docs/reference/auto.md gives the reasons for the numbers here.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -22,6 +21,7 @@ from cascade.engine.gate import SAMPLED
 from cascade.engine.members import Members
 from cascade.engine.options import PRIMARY, RULE
 from cascade.engine.training import Training
+from cascade.tasks.defaults import LARGE_VOCABULARY, for_stages
 
 _COUNTED = 1 << 22  # tokens
 _NAMED = 8  # words of a gap
@@ -103,14 +103,12 @@ def _gaps(found: Nesting, text: Encoded, words: Vocabulary) -> tuple[str, ...]:
     return tuple(described(gap.fine, gap.step, gap.found) for gap in found.gaps)
 
 
-def with_stage_defaults(training: Training, stages: Sequence[StageDesign], data: Data) -> Training:
+def with_counted_stages(training: Training, stages: Sequence[StageDesign], data: Data) -> Training:
     """A counted stage learns by Adam at a rate of its own, whatever suits the primary."""
     if not (names := [stage.name for stage in stages if stage.counted]):
         return training
-    ticks = training["update_every"] or int(data.offsets[-1]) / max(1, len(data.offsets) - 1)
-    rate = round(max(0.002, 0.01 * math.sqrt(min(1, training["batch_size"] * ticks / 200))), 4)
     given = {str(key): value for key, value in (training["stages"] or {}).items()}
-    usual = {"optimizer": "adam", "learning_rate": rate, "momentum": 0.9, "weight_decay": 0.0}
+    usual = {"optimizer": "adam", "momentum": 0.9} | for_stages(training, data)
     for name in names:
         own = given.get(name, {})
         chosen = (
@@ -126,6 +124,53 @@ def sample_of(text: Corpus) -> Corpus:
     return text[:: max(1, (len(text.ids) + len(text)) // SAMPLED)]
 
 
+def overfitting(members: Members, tokens: int) -> float:
+    """The share that the training text gives the primary beyond its worth."""
+    return _OVERFITTED * min(1.0, members.architecture().weight_count / tokens)
+
+
+def size_of_gaps(text: Encoded, words: int) -> float:
+    """In bits a word: what the two classes before a word say of it beyond its nested class."""
+    if words > LARGE_VOCABULARY:  # such a text does not nest
+        return 0.0
+    tokens, most = text.tokens[:_COUNTED], most_classes(NESTED, words)
+    found = Nesting(tokens, np.unique(text.offsets.clip(0, len(tokens))), words, most, most)
+    if not found.gaps:
+        return 0.0
+    fine, nested = np.array(found.fine)[tokens], np.array(found.nested)[tokens]
+    context = (np.roll(nested, 2) * most + np.roll(nested, 1)) * most
+    given_class = _entropy(fine) - _entropy(nested)
+    return given_class - (_entropy(context + fine) - _entropy(context + nested))
+
+
+def _entropy(labels: NDArray[np.int64]) -> float:
+    """In bits, with Miller and Madow's correction."""
+    shares = np.unique(labels, return_counts=True)[1] / len(labels)
+    return float(-shares @ np.log2(shares) + (len(shares) - 1) / (2 * len(labels) * np.log(2)))
+
+
+def gate_over_gaps(members: Members, sample: Data, size: float) -> NDArray[np.float64]:
+    """Equal shares for stages that were not counted.
+
+    They may cost what the gaps do, times the part of their own loss that the gaps explain.
+    """
+    started = members.started_stages
+    primary, *stages = (
+        members.predict(sample, part, "log_probabilities", normalise=True)["log_probabilities"]
+        for part in (PRIMARY, *started)
+    )
+    shares = np.zeros((len(members.seeds), 1 + len(members.stages)))
+    for member, own in enumerate(shares):
+        ratios = np.exp([(logs[member] - primary[member]).clip(-80, 80) for logs in stages])
+        ratio = np.nanmean(ratios, axis=0)
+        costs = -np.log2(1 + _GRID[:, None] * (ratio - 1)).mean(axis=1)
+        explained = size / max(size, -np.log2(ratio).mean())
+        share = _GRID[costs <= min(BUDGET, size * explained)].max(initial=0)
+        own[0] = 1 - share
+        own[1:] = np.isin(members.stage_names, started) * share / len(started)
+    return shares
+
+
 def gate_for(members: Members, sample: Data, tokens: int) -> NDArray[np.float64]:
     """The parts' shares, (members, parts), from a sample of their training text of `tokens`."""
     names = [PRIMARY, *members.stage_names]
@@ -139,7 +184,7 @@ def gate_for(members: Members, sample: Data, tokens: int) -> NDArray[np.float64]
         ]
         for part in (0, nested, loose)
     )
-    taken = _OVERFITTED * min(1.0, members.architecture().weight_count / tokens)
+    taken = overfitting(members, tokens)
     shares = np.zeros((len(members.seeds), len(names)))
     for member, own in enumerate(listed(members.blueprints, len(shares))):
         # How many times likelier than the primary each stage finds each word.

@@ -11,6 +11,7 @@ from cascade.engine import Architecture, Data
 from cascade.engine.members import Arrays, Members
 from cascade.errors import CascadeError
 from cascade.tasks.arrays import dense_targets, numbered_classes
+from cascade.tasks.defaults import layers_for_patterns
 
 
 def input_arrays(patterns: Patterns) -> dict[str, Any]:
@@ -33,7 +34,7 @@ def pattern_steps(
     arrays: dict[str, Any] = input_arrays(patterns) | numbered_classes(classes)
     if weights is None and (ids := targets.classes()) is not None:
         return Data(patterns.offsets, target_ids=ids, **arrays)
-    arrays |= dense_targets(network, targets.dense(), weights, to_fit=True)
+    arrays |= dense_targets(targets.dense(), weights)
     return Data(patterns.offsets, **arrays)
 
 
@@ -61,7 +62,8 @@ def suited(sets: list[Patterns], given: Mapping[str, Any]) -> dict[str, Any]:
         chosen = {"output": "softmax" if one_hot else "logistic", "loss": "cross_entropy"}
     recurs = any((np.diff(each.offsets) > 1).any() for each in sets)
     arguments = {**({} if "output" in given else chosen), **given}
-    hidden = str(arguments.pop("hidden", "32" + "R" * recurs)).strip()
+    usual = layers_for_patterns(inputs, outputs, recurrent=recurs)
+    hidden = str(arguments.pop("hidden", usual)).strip()
     return {
         "architecture": "/".join(filter(None, [f"{inputs}", hidden, f"{outputs}"])),
         **arguments,

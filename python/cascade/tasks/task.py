@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,15 @@ from cascade.engine.fitting import Fit
 from cascade.engine.gate import Shares, best_shares
 from cascade.engine.members import Members
 from cascade.engine.stored import Metadata
-from cascade.engine.training import Training
+from cascade.engine.training import Settings, Training
 from cascade.errors import CascadeError
+from cascade.tasks.defaults import Situation
 
 D = TypeVar("D")  # the data, once it is read
 
 
 class Task(ABC, Generic[D]):
     """A task never changes, so models can share one, and a refused fit leaves no trace."""
-
-    adds_ends: ClassVar[bool] = True  # its words decide the sizes of the input and output layers
 
     @abstractmethod
     def read(self, data: object) -> D:
@@ -65,6 +64,10 @@ class Task(ABC, Generic[D]):
         """What a gate is fitted on. Its targets are ids."""
         raise CascadeError("this kind of model has no gate")
 
+    def as_scored(self, steps: Data, members: Members) -> Data:
+        """Steps for training or validation, in the form that `Members.predict` needs."""
+        return steps
+
     def fitted_gate(self, members: Members, valid: object) -> Shares:
         return best_shares(members, self.gate_steps(valid, members))
 
@@ -76,16 +79,24 @@ class Task(ABC, Generic[D]):
         """The keywords of `add_stage` for each."""
         raise CascadeError("this kind of model has no stages")
 
-    def losses(self, members: Members, valid: object) -> NDArray[np.float64]:
-        """Each member's mean, over the targets of validation data."""
-        return mean_surprisals(members, self.gate_steps(valid, members))
+    def losses(self, members: Members, valid: object, steps: Data) -> NDArray[np.float64]:
+        """Each member's mean in nats, over the targets of validation data with these steps."""
+        data, due = self.as_scored(steps, members), steps.target_ids >= 0
+        if steps.scored.size:
+            due &= steps.scored > 0
+        logs = members.predict(data, members.part(None), "log_probabilities", normalise=True)
+        return np.asarray(-logs["log_probabilities"][:, due].mean(axis=1, dtype=np.float64))
 
     def prepare(self, fit: Fit, data: Varying[D]) -> None:
         """Object to a fit, or get the members ready for it."""
 
-    def with_defaults(self, training: Training, data: D, steps: Data, members: Members) -> Training:
-        """The options, with this task's own defaults."""
-        return training
+    def layers_for(self, data: Varying[D]) -> str | None:
+        """The hidden layers that suit the data, if that depends on it."""
+        return None
+
+    @abstractmethod
+    def defaults(self, fit: Situation, data: D) -> Settings:
+        """The options that suit the data."""
 
     @abstractmethod
     def pack(self, archive: Archive) -> Metadata: ...
@@ -93,10 +104,3 @@ class Task(ABC, Generic[D]):
     @classmethod
     @abstractmethod
     def unpack(cls, archive: Archive, metadata: Metadata) -> Self: ...
-
-
-def mean_surprisals(members: Members, data: Data) -> NDArray[np.float64]:
-    """In nats, over the steps that have a target id."""
-    logs = members.predict(data, members.part(None), "log_probabilities", normalise=True)
-    scored = logs["log_probabilities"][:, data.target_ids >= 0]
-    return np.asarray(-scored.mean(axis=1, dtype=np.float64))

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cascade.arguments import whole
 from cascade.data import Corpus, Pairs, Text, Tokenizer, Vocabulary, as_corpus
@@ -20,13 +19,14 @@ from cascade.engine.design import Design
 from cascade.engine.each import Varying, distinct
 from cascade.engine.members import Members
 from cascade.engine.stored import Metadata
-from cascade.engine.training import Training
+from cascade.engine.training import Settings, Training
 from cascade.errors import CascadeError
 from cascade.limits import MAX_SENTENCE_LENGTH
+from cascade.tasks import first_defaults
 from cascade.tasks.arrays import output_classes
 from cascade.tasks.cueing import Prompts, Wiring
 from cascade.tasks.decoding import Ragged, decode
-from cascade.tasks.defaults import for_pairs
+from cascade.tasks.defaults import Situation, for_pairs
 from cascade.tasks.lexicon import (
     Cues,
     Lexicon,
@@ -37,7 +37,7 @@ from cascade.tasks.lexicon import (
     used_words,
     without_own_cues,
 )
-from cascade.tasks.task import Task, mean_surprisals
+from cascade.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -153,18 +153,15 @@ class Transduction(Task[Pairs]):
             raise CascadeError("a Transducer takes no valid_marks: it is scored on every target")
         return self.steps(self.read(training["valid"]), design, training["valid_classes"])
 
-    def losses(self, members: Members, valid: object) -> NDArray[np.float64]:
-        return mean_surprisals(members, self.steps(self.read(valid), members.design))
-
-    def with_defaults(
-        self, training: Training, data: Pairs, steps: Data, members: Members
-    ) -> Training:
-        if training["carry_context"] or training["reset_every"] is not None:
+    def defaults(self, fit: Situation, data: Pairs) -> Settings:
+        if fit.asked["carry_context"] or fit.asked["reset_every"] is not None:
             raise CascadeError(
                 "a Transducer starts afresh at each pair, so it takes neither carry_context nor "
                 "reset_every"
             )
-        return training.over(for_pairs(len(data), training.given))
+        if fit.is_old:
+            return first_defaults.for_examples(fit, "pairs", len(data))
+        return for_pairs(fit)
 
     def prompts(self, sources: Text | Pairs, cue: Cues = None) -> Prompts:
         if not isinstance(sources, Pairs):  # an end marker would be taken for the cue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
@@ -13,25 +13,30 @@ from numpy.typing import NDArray
 from cascade.data.patterns import Patterns
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import Design, StageDesign
+from cascade.engine.each import Varying, distinct
 from cascade.engine.gate import SAMPLED, Shares, best_shares, hedged
 from cascade.engine.members import Members
 from cascade.engine.stored import Metadata
-from cascade.engine.training import Training
+from cascade.engine.training import Settings, Training
 from cascade.errors import CascadeError
-from cascade.tasks.arrays import costs, sequences_of, target_rows, target_weights
-from cascade.tasks.defaults import for_patterns
+from cascade.tasks import first_defaults
+from cascade.tasks.arrays import costs, has_several_ids, sequences_of, target_rows, target_weights
+from cascade.tasks.defaults import Situation, for_vectors
 from cascade.tasks.patterns import pattern_steps
 from cascade.tasks.task import Task
 
 Examples: TypeAlias = Patterns | tuple[object, object]
 
 
+def _has_several_ids(data: Examples) -> bool:
+    return isinstance(data, Patterns) or has_several_ids(data[0])
+
+
 @dataclass(frozen=True)
 class Vectors(Task[Examples]):
-    adds_ends = False
-
     inputs: int
     outputs: int
+    several_ids: bool = False  # whether it has been trained on steps with several ids
 
     def read(self, data: object) -> Examples:
         if isinstance(data, tuple) and len(data) == 2 and data[1] is None:
@@ -46,6 +51,14 @@ class Vectors(Task[Examples]):
             )
         return data[0], data[1]
 
+    def extended(self, data: Varying[Examples]) -> Self:
+        several = any(_has_several_ids(self.read(own)) for own in distinct(data))
+        return replace(self, several_ids=self.several_ids or several)
+
+    @classmethod
+    def gathered(cls, tasks: Sequence[Self]) -> Self:
+        return replace(tasks[0], several_ids=any(task.several_ids for task in tasks))
+
     def architecture(self, design: Design) -> Architecture:
         return design.architecture(self.inputs, self.outputs)
 
@@ -56,21 +69,21 @@ class Vectors(Task[Examples]):
             raise CascadeError(f"segmentation={kind!r} partitions words, so it needs a Cascade")
         return stage.classes or []
 
-    def _steps(
-        self, network: Architecture, given: object, classes: Any = None, *, to_fit: bool = False
-    ) -> Data:
+    def _steps(self, network: Architecture, given: object, classes: Any = None) -> Data:
         if isinstance(data := self.read(given), Patterns):
             return pattern_steps(network, data, classes)
-        return sequences_of(network, *data, classes, to_fit=to_fit)
+        return sequences_of(network, *data, classes)
 
     def steps(self, data: Examples, design: Design) -> Data:
-        return self._steps(self.architecture(design), data, to_fit=True)
+        return self._steps(self.architecture(design), data)
 
-    def with_defaults(
-        self, training: Training, data: Examples, steps: Data, members: Members
-    ) -> Training:
-        own = isinstance(data, Patterns)
-        return training.over(for_patterns(len(steps.offsets) - 1, training.given) if own else {})
+    def defaults(self, fit: Situation, data: Examples) -> Settings:
+        if fit.is_old and isinstance(data, Patterns):
+            return first_defaults.for_examples(fit, "patterns", len(data))
+        if fit.is_old:
+            return {}
+        targets = np.count_nonzero(fit.data.target_ids >= 0) + np.count_nonzero(fit.data.scored)
+        return for_vectors(fit, int(targets))
 
     def valid_steps(self, training: Training, design: Design) -> Data:
         if training["valid_marks"] is not None:
@@ -118,9 +131,9 @@ class Vectors(Task[Examples]):
 
         return hedged(best_shares(members, sample, "outputs", nearest))
 
-    def losses(self, members: Members, valid: object) -> NDArray[np.float64]:
+    def losses(self, members: Members, valid: object, steps: Data) -> NDArray[np.float64]:
         """By the network's own cost."""
-        data = self._steps(network := members.architecture(), valid)
+        data, network = steps, members.architecture()
         scored, targets = target_rows(data, network.outputs)
         outputs = members.predict(data, members.part(None), "outputs")["outputs"][:, scored]
         return np.asarray(
@@ -132,4 +145,4 @@ class Vectors(Task[Examples]):
 
     @classmethod
     def unpack(cls, archive: Archive, metadata: Metadata) -> Self:
-        return cls(metadata["inputs"], metadata["outputs"])
+        return cls(metadata["inputs"], metadata["outputs"], bool(metadata.get("several_ids", True)))

@@ -22,23 +22,25 @@ from cascade.engine.fitting import Fit
 from cascade.engine.gate import Shares, best_shares, hedged
 from cascade.engine.members import Members
 from cascade.engine.stored import Metadata
-from cascade.engine.training import Training
-from cascade.errors import CascadeError, warn
+from cascade.engine.training import Settings, Training
+from cascade.errors import CascadeError
+from cascade.tasks import first_defaults
 from cascade.tasks.arrays import output_classes
-from cascade.tasks.defaults import LARGE_VOCABULARY, for_text
+from cascade.tasks.defaults import LARGE_VOCABULARY, Situation, for_text, layers_for_text
 from cascade.tasks.nesting import (
     find_classes,
     gate_for,
+    gate_over_gaps,
     in_sentences,
+    overfitting,
     sample_of,
-    with_stage_defaults,
+    size_of_gaps,
 )
 from cascade.tasks.pilots import Successions, choose_classes
 from cascade.tasks.task import Task
 from cascade.tasks.word_classes import ends_by_frequency, learned_classes
 
 LEARNED = "learned"
-_LONG_SENTENCE = 2000
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ class Words(Task[Corpus]):
             if given := dict.fromkeys(self.unordered):
                 words = [*{**dict.fromkeys(word for word in words if word in given), **given}]
             known = Vocabulary(words)
-        if self.known is None and self.softmax_classes == LEARNED:
+        is_large = self.softmax_classes == "auto" and len(known) > LARGE_VOCABULARY
+        if self.known is None and (self.softmax_classes == LEARNED or is_large):
             numbering = replace(self, known=known, literal=False)
             tokens = np.concatenate([numbering.encode(own).tokens for own in corpora])
             classes = learned_classes(tokens, len(known))
@@ -120,11 +123,16 @@ class Words(Task[Corpus]):
         if self.known is None:
             return None
         size, classes = len(self.known), self.softmax_classes
+        if classes == "auto" and not design.can_factor:
+            return design.architecture(size, size)
         if isinstance(classes, str):
-            possible = design.output == "softmax" and design.loss != "squared" and design.layers
-            classes = math.isqrt(size) if possible and size > LARGE_VOCABULARY else None
+            classes = math.isqrt(size) if size > LARGE_VOCABULARY else None
         ends = self.class_ends or ends_by_frequency(size, classes or 0)
         return design.architecture(size, size, ends)
+
+    def layers_for(self, data: Varying[Corpus]) -> str:
+        longest = max(distinct(data), key=lambda text: len(text.ids))
+        return layers_for_text(self.encode(longest).tokens, len(self.vocabulary))
 
     def stage_classes(self, stage: StageDesign) -> Sequence[int]:
         if isinstance(stage.classes, list):
@@ -158,7 +166,10 @@ class Words(Task[Corpus]):
         )
 
     def gate_steps(self, valid: object, members: Members) -> Data:
-        text = self.encode(self.read(valid))
+        return self.as_scored(self.steps(self.read(valid), members.design), members)
+
+    def as_scored(self, steps: Data, members: Members) -> Data:
+        text = Encoded(steps.target_ids, steps.offsets, np.zeros(0, bool))
         inputs, offsets = self.inputs(text, members, {})
         return Data(offsets, input_ids=inputs, target_ids=text.tokens)
 
@@ -175,7 +186,6 @@ class Words(Task[Corpus]):
     def prepare(self, fit: Fit, data: Varying[Corpus]) -> None:
         def successions(training: Training, text: Corpus, own: Blueprint) -> Successions | None:
             """If there are classes to choose by them."""
-            _warn_of_length(training, text)
             if waiting := [stage for stage in own.waiting if stage.classes is None]:
                 used = np.array(text.words, object)[word_counts(text) > 0]
                 for stage in waiting:
@@ -203,22 +213,16 @@ class Words(Task[Corpus]):
         text = self.read(data)
         sample = self.gate_steps(sample_of(text), members)
         started = members.started_stages
+        tokens = len(text.ids) + len(text)
         if any(stage.counted for stage in members.stages if stage.name in started):
-            return gate_for(members, sample, len(text.ids) + len(text))
-        return hedged(best_shares(members, sample))
+            return gate_for(members, sample, tokens)
+        size = size_of_gaps(in_sentences(self.encode(text), self.start), len(self.vocabulary))
+        if size > 0:
+            return gate_over_gaps(members, sample, size)
+        return hedged(best_shares(members, sample), overfitting(members, tokens))
 
-    def with_defaults(
-        self, training: Training, data: Corpus, steps: Data, members: Members
-    ) -> Training:
-        training = with_stage_defaults(training, members.stages, steps)
-        if len(self.vocabulary) <= LARGE_VOCABULARY:
-            return training
-        return for_text(
-            training.over({"dropout": 0.0}) if members.kernels == "lanes" else training,
-            tokens=max(1, int(steps.offsets[-1])),
-            words=len(self.vocabulary),
-            layers=members.design.layers,
-        )
+    def defaults(self, fit: Situation, data: Corpus) -> Settings:
+        return first_defaults.for_text(fit) if fit.is_old else for_text(fit)
 
     def pack(self, archive: Archive) -> Metadata:
         if self.known is not None:
@@ -248,16 +252,6 @@ def given_tokenizer(tokenizer: object) -> Tokenizer:
     if not isinstance(tokenizer, Tokenizer | None):
         raise CascadeError(f"tokenizer is {tokenizer!r:.60}; expected a cascade.Tokenizer")
     return tokenizer or Tokenizer()
-
-
-def _warn_of_length(training: Training, text: Corpus) -> None:
-    longest = int(np.diff(text.offsets).max(initial=0))
-    streams = training["carry_context"] and training["batch_size"] > 1 and len(text) > longest
-    if longest > _LONG_SENTENCE and training["update_every"] is None and not streams:
-        warn(
-            f"a sentence has {longest:,} words, and all of it is one update. For running text, "
-            "set carry_context and update_every (--carry-context --update-every 32)"
-        )
 
 
 def _require_enough(stage: StageDesign, words: int) -> None:

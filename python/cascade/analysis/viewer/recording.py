@@ -61,7 +61,7 @@ def recording(
     script = script_of(primary, data, targets, grammar, steps)
 
     notes = list(script.notes)
-    if members.noise:
+    if members.is_noisy:
         notes.append("The activations and outputs include the lesion's noise.")
     if len(epochs) < len(every):
         notes.append(f"The slider has {len(epochs)} of {len(every)} epochs.")

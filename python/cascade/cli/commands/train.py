@@ -14,7 +14,7 @@ import cascade
 from cascade.cli import options
 from cascade.cli.flags import CONTEXT, Typed, spelt
 from cascade.cli.opening import open_grammar, require_fit
-from cascade.cli.summaries import review_stages
+from cascade.cli.summaries import print_choices
 from cascade.cli.train_flags import FLAGS, parsed, with_training_flags
 from cascade.errors import CascadeError, warn
 
@@ -72,7 +72,7 @@ def train(
     """Train a network on text, with --clusters a cascade, on pairs a transducer, on labeled
     strings a classifier, or on patterns a plain network.
 
-    For text of over 1,000 distinct words, the training options' defaults follow from its size.
+    The size, the length and the rate of training follow from the data, unless they are given.
     The run is saved now and then, and on Ctrl-C, so that --resume can finish it. A finished MODEL
     stays until then.
     """
@@ -157,8 +157,10 @@ def train(
         raise cascade.DivergedError(f"every member of {output} has diverged")
     if _is_to_be_picked_from(model):
         model = _keep_best(model, run, output, partial(_second_try, corpus, data, encoding, run))
-    if isinstance(corpus, cascade.Corpus) and members_of(model).stages and members_of(model).epochs:
-        review_stages(model, corpus)
+    if model.epochs:
+        print_choices(model)
+    if isinstance(corpus, cascade.Corpus) and members_of(model).stages and model.epochs:
+        print(model.explain())
 
 
 def _is_to_be_picked_from(model: Any) -> bool:
@@ -178,7 +180,7 @@ def _keep_best(
 
     if "valid" not in run:
         raise CascadeError(f"{output} was started with --best, which needs --valid")
-    model = population.best(run["valid"])
+    model = population.best(run["valid"], valid_classes=run.get("valid_classes"))
     members_of(model).flags = members_of(population).flags
     model = second_try(model)
     reserve(model, output, overwrite=True)  # in place of the population

@@ -33,7 +33,7 @@ from cascade.engine.options import GATE, PRIMARY
 from cascade.engine.progress import watcher
 from cascade.engine.stored import archive_of
 from cascade.engine.training import Training
-from cascade.errors import CascadeError, ForgottenOptionsWarning
+from cascade.errors import CascadeError
 from cascade.experiments.experiment import Label
 from cascade.experiments.jobs.outcome import Outcome, Place, used_by
 from cascade.experiments.kinds import KINDS, add_stage
@@ -43,7 +43,7 @@ from cascade.experiments.schema import Action, Metric, Setting, merged
 from cascade.experiments.sources import DataSet, Sets, derived_seed, supplying_seeds
 from cascade.experiments.words import score_table
 from cascade.models.loading import load
-from cascade.models.model import members_of, model_of, planned
+from cascade.models.model import add_automatic_stages, members_of, model_of, planned
 from cascade.models.population import Population
 from cascade.prediction import LanguageModel, scorer_of
 
@@ -82,8 +82,7 @@ def _execute(runs: list[_Run], watch: Watch) -> list[Outcome]:
 
 
 def ignore_jobs_warnings() -> None:
-    """Each phase states all of its options, and no job knows how many networks diverged in all."""
-    warnings.simplefilter("ignore", ForgottenOptionsWarning)
+    """No job knows how many networks diverged in all."""
     warnings.filterwarnings("ignore", r"[\d,]+ of [\d,]+ members diverged")
 
 
@@ -98,7 +97,10 @@ class _Run:
         design = job.setting.model
         self.kind = KINDS[design.kind]
         self.kind.check(design.kind, job.sets)
-        model = self.kind.build(design.options, job.sets)
+        arguments = design.options
+        if design.kind == "cascade" and any(phase.add_stages for phase in job.setting.phase):
+            arguments = {"clusters": []} | arguments
+        model = self.kind.build(arguments, job.sets)
         for stage in design.stages:
             add_stage(model, stage, job.sets.trains[0])
         self.model: Any = Population(model, job.seeds) if self.kind.seeded else model
@@ -114,11 +116,11 @@ class _Run:
 
     def rehearse(self) -> bool:
         job, in_lanes = self.job, False
-        try:
-            in_lanes = self.kind.seeded and self.model.kernels == "lanes"
-        except CascadeError:  # it has no weights until it sees its data
+        if self.kind.seeded:  # the data may decide its size and its stages
+            add_automatic_stages(model_of(self.model))
             self.model.fit(*self._data(job.sets.trains[0]), epochs=0, progress=False)
-        if not self.kind.seeded:
+            in_lanes = self.model.kernels == "lanes"
+        else:
             self.model.fit(job.sets.trains[0].data[:_FEW])
         if self.score_epochs and job.setting.is_uneven:
             raise CascadeError(
@@ -192,6 +194,7 @@ class _Run:
             isa=job.earlier.isa if job.earlier else engine.isa(),
             architecture=job.earlier.architecture if job.earlier else platform.machine(),
             kernels=self.model.kernels if job.seeds else None,
+            epoch=self.epoch,
             lags=self.lags,
             failures=self.failures,
             used=job.earlier.used if job.earlier else self.used,
@@ -199,12 +202,6 @@ class _Run:
         )
 
     def _fit(self, phase: str, train: DataSet, metrics: list[Metric]) -> Iterator[Fit | None]:
-        length, begun = self._training(phase)["epochs"], self._epochs()
-        last, ahead = self.epoch + length, self.epoch - int(begun.max())
-        epochs = range(self.epoch + 1, last)
-        due = {n - ahead for m in metrics if m.every or m.epochs for n in filter(m.is_due, epochs)}
-        due |= {n - ahead for n in self.score_epochs if n in epochs}
-
         def on_the_way(_: object) -> None:
             if (now := self.model.epochs) in due:
                 self.epoch = now + ahead
@@ -213,11 +210,15 @@ class _Run:
                     self._note_scores(phase)
 
         options = {**self._scene(phase).options, "callback": on_the_way}
-        if _has_our_fit(self.model):
-            yield replace(planned(model_of(self.model), train.data, options), calls=due)
-        else:
-            self.model.fit(*self._data(train), **options)
-            yield None
+        begun = self._epochs()
+        members_of(self.model).given = {}  # each phase states all of its options
+        fit = planned(model_of(self.model), train.data, options)
+        length = first(fit.training)["epochs"]
+        last, ahead = self.epoch + length, self.epoch - int(begun.max())
+        epochs = range(self.epoch + 1, last)
+        due = {n - ahead for m in metrics if m.every or m.epochs for n in filter(m.is_due, epochs)}
+        due |= {n - ahead for n in self.score_epochs if n in epochs}
+        yield replace(fit, calls=due)
         self.epoch, self.used[phase] = last, used_by(self.model)
         self._note_divergence(phase)
         short = length - (self._epochs() - begun)
@@ -232,7 +233,7 @@ class _Run:
             (file := Path(folder) / "model").write_bytes(earlier.files["models"])
             self.model = load(file)
         phases = list(self.job.setting.phases)
-        self.epoch = sum(self._training(name)["epochs"] for name in phases)
+        self.epoch = earlier.epoch
         end = phases[-1], self.epoch
         self.found = {each[:5]: each[5] for each in earlier.measurements if each[:2] != end}
         self.failures = [each for each in earlier.failures if each[:2] != end]
@@ -246,7 +247,6 @@ class _Run:
     def _options(self, phase: str) -> dict[str, Any]:
         setting, sets = self.job.setting, self.job.sets
         options = merged(setting.training, setting.phases[phase].training)
-        options = {**self.kind.defaults(sets.train[phase].data, options), **options}
         if valid := sets.valid[phase]:
             options |= {"valid": valid.data, **valid.as_valid}
         if isinstance(order := options.get("shuffle_seed"), str):
@@ -257,7 +257,7 @@ class _Run:
         return options
 
     def _training(self, phase: str) -> Training:
-        return first(Training.of_each(self._options(phase), len(self.job.seeds)))
+        return first(Training.of_each(self._options(phase), len(self.job.seeds))).after({})
 
     def _scene(self, phase: str) -> Scene:
         options = {**self._options(phase), "progress": False, "threads": self.threads}
@@ -372,11 +372,6 @@ class _Run:
                 table.insert(0, key, label, allow_duplicates=True)
             write_frame(table, stream, header=not stream.tell(), raw=self.job.raw)
         return stream.getvalue().encode()
-
-
-def _has_our_fit(model: object) -> bool:
-    """An action may return a subclass."""
-    return type(model) is Population and type(model_of(model)).__module__.startswith("cascade.")
 
 
 def _in_phase(watch: Watch, phase: int, phases: int, share: float) -> None:

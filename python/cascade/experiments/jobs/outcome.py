@@ -46,6 +46,7 @@ class Outcome:
     isa: str
     kernels: str | None
     architecture: str | None = None
+    epoch: int = 0  # the last
     lags: dict[str, tuple[int, list[int], list[int]]] = field(default_factory=dict)
     failures: list[tuple[*Place, str]] = field(default_factory=list)
     used: dict[str, dict[str, Any]] = field(default_factory=dict)
