@@ -174,10 +174,6 @@ def briefly(options: Settings) -> Settings:
 
 
 def as_if_given(options: Settings) -> Settings:
-    """For a file that does not say which were given: all that a later fit would not come to."""
-    if not options:
-        return {}
-    rate = {name: options[name] for name in ("optimizer", "learning_rate")}
-    usual = described(Training(rate).options([]), [])
-    own = briefly(options)
-    return lasting({n: own[n] for n in own if FIT[n].from_data or own[n] != usual[n]} | rate)
+    """Of a fit of version 0.1, the options that decide which weights stay, and the scores."""
+    names = ("frozen", "carry_context", "reset_every")
+    return {name: options[name] for name in names if options.get(name)}
