@@ -195,9 +195,8 @@ void register_changes(py::class_<Members>& members) {
              damage(self.models.at(member), self.part(part), view(kept), view(added), regrow);
            })
       .def("set_noise",
-           [](Members& self, std::size_t member, float deviation, std::uint64_t seed) {
-             self.models.at(member).noise = {deviation, seed};
-           })
+           [](Members& self, std::size_t member, float deviation, std::uint64_t seed,
+              bool in_training) { self.models.at(member).noise = {deviation, seed, in_training}; })
       .def("keep_only_weights",
            [](Members& self) { std::ranges::for_each(self.models, keep_only_weights); });
 }
@@ -232,6 +231,7 @@ void register_model(py::module_& module) {
   of_each("steps_left", steps_left);
   of_each("noises", [](const Model& m) { return m.noise.deviation; });
   of_each("gate_shares", gate_shares);
+  of_each("most_steps", [](const Model& m) { return m.most_steps; });
   of_each("data_prints", [](const Model& m) { return m.progress.data; });
   of_each("valid_prints", [](const Model& m) { return m.progress.valid; });
   of_each("contexts", [](const Model& m) {

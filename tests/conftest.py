@@ -1,3 +1,4 @@
+import re
 import signal
 import sys
 
@@ -20,6 +21,18 @@ def _ctrl_c_is_heard():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture(scope="session")
+def choices():
+    """Equal to the one line in which `cascade train` says what it chose, and to nothing else."""
+
+    class Choices:
+        def __eq__(self, text):
+            rule = r"batch_size \d+, learning_rate [\d.]+, weight_decay [\d.]+, dropout [\d.]+"
+            return bool(re.fullmatch(rf"[\dA-Z/]+: \d+ epoch\(s\), {rule}\n", text))
+
+    return Choices()
 
 
 @pytest.fixture

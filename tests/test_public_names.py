@@ -92,7 +92,7 @@ def attributes(model, transducer, results):
         "cascade": [
             *(model, transducer, results, network, PAIRS, cascade.Corpus(TEXT)),
             *(cascade.MinimalPairs([TEXT]), cascade.NGram(), cascade.KMeans(2)),
-            *(cascade.Population(each, 2) for each in (model, transducer, network)),
+            *(cascade.Population.of([each]) for each in (model, transducer, network)),
         ],
         "cascade.reference": [reference.Network(network.weights), reference.KMeans([[0.0]])],
     }
@@ -146,7 +146,8 @@ def experiment_keys():
 
 
 def columns(folder, model, transducer, results):
-    grammar, many = cascade.Grammar.load("anbn"), cascade.Population(model, 2).fit(TEXT, epochs=2)
+    grammar = cascade.Grammar.load("anbn")
+    many = cascade.Population(cascade.Cascade("2R", clusters=2), 2).fit(TEXT, epochs=2)
     contrasts, classes = cascade.MinimalPairs([("a b", "b a")]), {"a": "A", "b": "B", "</s>": "E"}
     text, stimuli, pairs = folder / "text.txt", folder / "stimuli.csv", folder / "pairs.tsv"
     text.write_text("\n".join(TEXT))
@@ -229,7 +230,7 @@ def surface():
             "metric": "perplexity",
         }
         examples = (
-            cascade.Cascade("2R", clusters=2).fit(TEXT * 9),
+            cascade.Cascade("2R", clusters=2).fit(TEXT * 9, epochs=10),
             cascade.Transducer("2R").fit(PAIRS, epochs=1),
             cascade.run(experiment, folder / "results", progress=False),
         )
@@ -271,6 +272,9 @@ CHANGED_DEFAULTS = {
     r"(minimal_pair_accuracy: .*,ties,unknown)": r"\1,left_out",
     r"(\.(?:generate|sample|sample_trees)\(.*seed)=0": r"\1=None",
     r"(cascade (?:generate|sample) --seed) = 0": r"\1 = None",
+    r"hidden='(?:32/32R|100R)'": "hidden=None",
+    r"(cascade\.Cascade\(.*)clusters=\(\)(.*)gate='uniform'": r"\1clusters=None\2gate='auto'",
+    r"hold_cue=False, feedback=False": "hold_cue=None, feedback=None",
 }
 
 
@@ -314,13 +318,16 @@ def test_a_signature_may_only_grow(now, accepted):
 )
 def test_defaults_that_follow_the_optimiser(optimizer, rate, associator_rate, schedule, momentum):
     def surprisal(**options):
-        model = cascade.Cascade("2R", clusters=2).fit(TEXT * 40, optimizer=optimizer, **options)
+        model = cascade.Cascade("2R", clusters=2)
+        model.fit(TEXT * 40, epochs=10, optimizer=optimizer, learning_rate=rate, **options)
         return model.surprisal(TEXT).surprisal
 
-    spelt_out = surprisal(
-        learning_rate=rate, associator_rate=associator_rate, schedule=schedule, momentum=momentum
-    )
+    spelt_out = surprisal(associator_rate=associator_rate, schedule=schedule, momentum=momentum)
     np.testing.assert_allclose(surprisal(), spelt_out, rtol=1e-6)
+    learner = cascade.Learner(cascade.Network("2/2R/2"), optimizer=optimizer)
+    learner.observe(0, 1)
+    learner.end_epoch()
+    assert learner.model().options["learning_rate"] == rate
 
 
 def test_the_manual_names_everything_public():

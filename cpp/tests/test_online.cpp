@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <thread>
+#include <utility>
 
 #include <cascade/cascade.hpp>
 
@@ -114,13 +115,65 @@ TEST_CASE("a learner gives the bits of a fit") {
   core::Model expected = trained_cascade(counting);
   expected.progress.planned_steps = 0;
   expected.progress.data = 0;
+  expected.most_steps = 1;
   CHECK((saved(learner) == bytes_of(expected)));
+}
+
+TEST_CASE("a lesion's noise is fresh at each step, goes with a copy, and allocates nothing") {
+  core::Model noisy = core::make_model(layers(2, {{50}}, 2), {}, 0, core::KernelSet::dense);
+  std::ranges::fill(noisy.primary.weights, 0.0F);
+  noisy.noise = {0.1F, 7};
+  State state(Model::load(TemporaryFile(archive_of(noisy)).path()));
+  const long before = allocations();
+  double squares = 0;
+  float last = 0;
+  int repeats = 0;
+  for (int t = 0; t < 100; ++t) {
+    state.reset();
+    if (state.step(0) != Status::ok) break;
+    for (const float each : state.hidden(0)) squares += each * each;
+    repeats += static_cast<int>(std::exchange(last, state.hidden(0)[0]) == state.hidden(0)[0]);
+  }
+  const long after = allocations();
+  CHECK(after == before);
+  CHECK(repeats == 0);
+  CHECK(std::abs(std::sqrt(squares / 5000) - 0.1) < 0.005);
+  State twin = state;
+  for (State* each : {&state, &twin}) CHECK(each->step(1) == Status::ok);
+  CHECK(copied(twin.hidden(0)) == copied(state.hidden(0)));
+}
+
+TEST_CASE("outputs that only help training are no part of a prediction") {
+  core::Archive archive =
+      archive_of(core::make_model(layers(2, {{3, kRecurrent}}, 4), {}, 0, core::KernelSet::dense));
+  archive.input_words = {"a", "b"};
+  archive.output_words = {"no", "yes", "next a", "next b"};
+  archive.answers = 2;
+  const Model model = Model::load(TemporaryFile(archive).path());
+  CHECK(model.outputs() == 2);
+  CHECK(model.output_words() == std::vector<std::string>{"no", "yes"});
+  CHECK(!model.output_id("next a"));
+  State state(model);
+  REQUIRE(state.step(0) == Status::ok);
+  REQUIRE(state.prediction().size() == 2);
+  CHECK(state.prediction()[0] + state.prediction()[1] == doctest::Approx(1));
+}
+
+TEST_CASE("a learner refuses a target that cross-entropy cannot reach, and it leaves no trace") {
+  const Design design{.architecture = "2/3R/2", .output = "logistic", .loss = "cross_entropy"};
+  Learner learner(design, {.update_every = 1, .dense_targets = true});
+  const std::string before = saved(learner);
+  CHECK(learner.observe(0, std::array{0.0F, 1.5F}) == Status::bad_target);
+  CHECK(learner.observe(0, std::array{-0.5F, 1.0F}) == Status::bad_target);
+  CHECK((saved(learner) == before));
+  CHECK(learner.observe(0, std::array{0.0F, 1.0F}) == Status::ok);
 }
 
 // Long enough for k-means to start, and to end a period.
 void observe_without_allocating(Learner learner, bool dense, int outputs) {
   State state(learner);
-  const std::vector<float> values = noise(2000, 0);
+  std::vector<float> values = noise(2000, 0);
+  for (float& value : values) value = std::abs(value);  // they are targets too
   int refused = 0;
   const long before = allocations();
   for (int t = 0; t < 1150; ++t) {

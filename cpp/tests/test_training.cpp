@@ -120,8 +120,114 @@ TEST_CASE("classes that are found from counts make a stage that learns, and can 
     fit({&model, 1}, options_for(model, {{"learning_rate", 0.03}}, 4), 2, text);
     CHECK(mean_surprisal(model, text, 0) < 0.9);  // the least is 0.69
     const std::vector<float> zeros(model.stages[0].cascaded.weights.size());
-    core::damage(model, 0, zeros, zeros);
+    core::damage(model, 0, zeros, zeros, false);
     CHECK(mean_surprisal(model, text, 0) > 1.5);
+  }
+}
+
+// Every third weight of the primary becomes `value`.
+void cut(core::Model& model, float value, bool regrow) {
+  std::vector<float> kept(model.primary.weights.size(), 1);
+  std::vector<float> added(kept.size());
+  for (std::size_t i = 0; i < kept.size(); i += 3) {
+    kept[i] = 0;
+    added[i] = value;
+  }
+  core::damage(model, core::kPrimary, kept, added, regrow);
+}
+
+TEST_CASE("a lesion holds its weights under every rule, also in a file, unless they may regrow") {
+  const Counting counting(30, 6);
+  const std::vector<core::Settings> rules = {
+      {{"weight_decay", 0.5}},
+      {{"optimizer", "sgd"}, {"clip", {}}},
+      {{"optimizer", "sgd"}, {"momentum", 0.9}, {"lazy_inputs", true}}};
+  const auto unmoved = [&](core::KernelSet kernels, const core::Settings& rule, bool regrow) {
+    core::Model model = core::make_model(layers(6, {{5, kLstm}}, 6), {}, 0, kernels);
+    const core::Options options = options_for(model, rule, 2);
+    fit({&model, 1}, options, 1, counting.data());
+    cut(model, 0.25F, regrow);
+    core::Archive stored = core::decode(bytes_of(model));
+    fit(stored.members, options, 2, counting.data());
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < model.primary.weights.size(); ++i) {
+      if (stored.members[0].primary.weights[i] == model.primary.weights[i]) places.push_back(i);
+    }
+    return places;
+  };
+  on_each_isa([&] {
+    for (const auto kernels : {core::KernelSet::dense, core::KernelSet::lanes}) {
+      for (const core::Settings& rule : rules) {
+        const std::vector<std::size_t> held = unmoved(kernels, rule, false);
+        CHECK(held.size() == 92);  // of 276
+        CHECK(std::ranges::all_of(held, [](std::size_t i) { return i % 3 == 0; }));
+        CHECK(unmoved(kernels, rule, true).empty());
+      }
+    }
+  });
+}
+
+TEST_CASE("a member's lesion, noise and order change no bit of its neighbours") {
+  const Counting counting(16, 6);
+  const core::Data data = counting.data();
+  std::vector<core::Model> before;
+  before.reserve(4);
+  for (int seed = 0; seed < 4; ++seed)
+    before.push_back(small_cascade(seed, core::KernelSet::lanes));
+  cut(before[1], 0, false);
+  before[2].noise = {0.3F, 7};
+  on_each_isa([&] {
+    for (const core::Value& order : {core::Value(0), core::Value("own")}) {
+      const core::Settings rule = {{"optimizer", "sgd"}, {"clip", {}}, {"shuffle_seed", order}};
+      const core::Options options = options_for(before[0], rule, 2, 4);
+      std::vector together = before;
+      fit(together, options, 2, data, &data);
+      for (std::size_t i = 0; i < before.size(); ++i) {
+        core::Model alone = before[i];
+        fit({&alone, 1}, options, 2, data, &data);
+        CHECK((bytes_of(alone) == bytes_of(together[i])));
+      }
+    }
+  });
+}
+
+TEST_CASE("a lesion's noise acts in scoring, and in training and validation unless it is 0.1's") {
+  const Counting counting(200, 6);
+  const core::Data data = counting.data();
+  for (const auto kernels : {core::KernelSet::dense, core::KernelSet::lanes}) {
+    core::Model quiet = core::make_model(layers(6, {{7, kRecurrent}}, 6), {}, 0, kernels);
+    fit({&quiet, 1}, options_for(quiet, {{"learning_rate", 0.03}}, 8), 3, data);
+    const double least = mean_surprisal(quiet, data, core::kPrimary);
+    for (const bool in_training : {true, false}) {
+      core::Model model = quiet;
+      model.noise = {2, 7, in_training};
+      model = core::decode(bytes_of(model)).members[0];
+      const double scored = mean_surprisal(model, data, core::kPrimary);
+      CHECK(scored > 1.5 * least);
+      fit({&model, 1}, options_for(model, {{"learning_rate", 0.0}}, 8), 1, data, &data);
+      const auto expected = doctest::Approx(in_training ? scored : least).epsilon(0.1);
+      CHECK(model.history.back().loss == expected);
+      CHECK(model.history.back().valid_loss == expected);
+    }
+  }
+}
+
+TEST_CASE("a fit starts from the snapshot, and a thawed primary does not keep to it") {
+  const Counting counting(16, 6);
+  const core::Data data = counting.data();
+  core::Model model = small_cascade(0, core::KernelSet::dense);
+  fit({&model, 1}, options_for(model, {}, 2), 2, data, &data);
+  const std::vector<float> snapshot = model.best.weights;
+  std::ranges::fill(model.primary.weights, 0.0F);
+  core::Model still = model;
+  fit({&still, 1}, options_for(model, {{"learning_rate", 0.0}}, 2), 1, data);
+  CHECK(still.primary.weights == snapshot);
+
+  core::Options options = options_for(model, {}, 2);
+  for (const bool frozen : {true, false}) {
+    options.primary.frozen = frozen;
+    fit({&model, 1}, options, 1, data);
+    CHECK((core::weights_of(model, core::kPrimary, core::Role::own) == snapshot) == frozen);
   }
 }
 

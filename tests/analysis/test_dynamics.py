@@ -38,7 +38,7 @@ def test_a_spiral_has_complex_eigenvalues():
 def test_rectified_units_that_run_away_or_stand_still():
     runaway = network_with([[1e3]], "relu")
     runaway.set_weights({"0.weight": [[1.0]]})
-    assert fixed_points(runaway, 0) == []
+    assert fixed_points(runaway, {0}) == []
     line = fixed_points(network_with([[1.0]], "relu"), None)
     assert line[-1].kind == "neutral"
 
@@ -121,12 +121,31 @@ def test_the_decision_is_the_models_likeliest_word(classes):
         ("3/2R/2", 3, "3"),
         ("3/2R/2", [], "no input to hold"),
         ("3/2R/2", "word", "expected integer ids"),
-        ("1/2049R/2", 0, "the limit is 2,048"),
+        ("1/2R/2", 0, "values or ids"),
+        ("1/2049R/2", None, "the limit is 2,048"),
     ],
 )
 def test_mistakes_are_named(layers, inputs, message):
     with pytest.raises(cascade.CascadeError, match=message):
         fixed_points(cascade.Network(layers), inputs)
+
+
+def test_ids_can_be_held_and_shown_as_sets(tmp_path):
+    inputs, targets = [[{0, 1}, set(), {1}]] * 9, [[0, 1, 0]] * 9
+    network = cascade.Network("2/2R/2").add_stage(2).fit(inputs, targets, epochs=3)
+    for part in ("primary", 2):
+        as_sets, as_values = (
+            fixed_points(network, held, part=part)[0].state
+            for held in ([{0, 1}, {1}], [[1.0, 1.0], [0.0, 1.0]])
+        )
+        np.testing.assert_allclose(as_sets, as_values)
+    assert cascade.analysis.hidden_states(network, inputs).word[:3].tolist() == [
+        "0+1",
+        "(none)",
+        "1",
+    ]
+    cascade.analysis.analyze(network, inputs, tmp_path / "page.html")
+    assert "0+1" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_an_lstm_rests_where_its_cell_gains_what_it_forgets():

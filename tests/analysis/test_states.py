@@ -80,7 +80,7 @@ def test_components_are_the_covariance_matrixs_eigenvectors():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda m: analysis.hidden_states(cascade.Population(m, 2), "cats"), r"population\[0\]"),
+        (lambda m: analysis.hidden_states(cascade.Population.of([m]), "cats"), r"population\[0\]"),
         (lambda m: analysis.hidden_states(cascade.Grammar.load("anbn"), "a"), "expected a Pred"),
         (lambda m: analysis.hidden_states(cascade.Predictor(), "a"), "fit it"),
         (lambda m: analysis.hidden_states(m, "cats", layer=2), "layer is 2"),

@@ -101,10 +101,10 @@ LEARNS = "--hidden 24R --epochs 300 --learning-rate 0.02 --threads 1"
 
 
 @pytest.mark.parametrize("wiring", ["", "--hold-cue --feedback"])
-def test_a_cue_can_be_several_tags(run, wiring):
+def test_a_cue_can_be_several_tags(run, wiring, choices):
     Path("forms").write_text(FORMS)
     columns = "--columns source,target,cue"
-    assert run(f"train forms -o f {columns} --characters {wiring} {LEARNS}")[::2] == (0, "")
+    assert run(f"train forms -o f {columns} --characters {wiring} {LEARNS}")[::2] == (0, choices)
     found = json.loads(run(f"evaluate f forms {columns} --train forms --json")[1])
     assert (found["exact"], set(found["by_cue"])) == (1, {"V", "V SG", "V PST", "V PST SG"})
     model = cascade.load("f")
@@ -120,10 +120,10 @@ def test_a_cue_can_be_several_tags(run, wiring):
 @pytest.mark.parametrize(
     ("line", "flags"), [("IN: {} OUT: {}\n", ""), ("{}\t{}\n", "--columns source,target")]
 )
-def test_pairs_need_no_cue(run, line, flags):
+def test_pairs_need_no_cue(run, line, flags, choices):
     pairs = {"hop": "H", "hop again": "H H", "spin": "S", "spin again": "S S"}
     Path("n").write_text("".join(line.format(*pair) for pair in pairs.items()))
-    assert run(f"train n -o f {flags} {LEARNS}")[::2] == (0, "")
+    assert run(f"train n -o f {flags} {LEARNS}")[::2] == (0, choices)
     found = json.loads(run(f"evaluate f n {flags} --json")[1])
     assert found["exact"] == 1 and "by_cue" not in found
     Path("new").write_text("\n".join(pairs))
@@ -146,11 +146,11 @@ def test_unknown_lets_a_transducer_be_scored_on_new_words(run):
     assert json.loads(run("evaluate u new.tsv --json")[1])["exact"] == 0
 
 
-def test_whole_words_are_read_letter_by_letter(run):
+def test_whole_words_are_read_letter_by_letter(run, choices):
     stems = [first + second for first in "bdgpt" for second in "aeiou"]
     Path("v.tsv").write_text("".join(f"{stem}\t{stem}s\tPL\n" for stem in stems))
     train = "train v.tsv -o v.cascade --hidden 4R --epochs 1"
     assert "classifier" not in run(train)[2]
-    assert run(f"{train} --columns source,target,cue")[::2] == (0, "")
+    assert run(f"{train} --columns source,target,cue")[::2] == (0, choices)
     assert set(cascade.load("v.cascade").vocabulary) == {*"bdgptaeiou", "PL"}
-    assert run(f"{train} --columns source,target,cue --characters")[2] == ""
+    assert run(f"{train} --columns source,target,cue --characters")[2] == choices

@@ -23,9 +23,9 @@ def test_every_command_that_reads_data_has_every_flag(run, name):
 
 
 @pytest.mark.parametrize("flag", ["", "--strip-markers"])
-def test_a_marked_file_gives_the_plain_files_model(run, flag):
+def test_a_marked_file_gives_the_plain_files_model(run, flag, choices):
     Path("marked.txt").write_text("<s> x y </s>\n<s> y x </s>\n")
-    assert run(f"train marked.txt -o m --hidden 4R --epochs 1 {flag}")[::2] == (0, "")
+    assert run(f"train marked.txt -o m --hidden 4R --epochs 1 {flag}")[::2] == (0, choices)
     run("train plain.txt -o p --hidden 4R --epochs 1")
     assert run(f"score m marked.txt {flag}") == run("score m plain.txt") == run("score p plain.txt")
 

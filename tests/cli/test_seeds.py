@@ -19,8 +19,8 @@ def folder(tmp_path, monkeypatch):
         cascade.Grammar.load("anbn").sample(60, seed=seed).save(name)
 
 
-def test_seeds_count_up_and_evaluate_ends_with_the_mean(command):
-    assert command(*TRAIN, "--seeds", 5, "--seed", 3) == (0, "", "")
+def test_seeds_count_up_and_evaluate_ends_with_the_mean(command, choices):
+    assert command(*TRAIN, "--seeds", 5, "--seed", 3) == (0, "", choices)
     many = cascade.Population(cascade.Predictor("4R"), range(3, 8)).fit(Path("train.txt"), epochs=2)
     scores = many.perplexity(Path("valid.txt")).perplexity
     listed = json.loads(command("evaluate", "m", "valid.txt", "--json")[1])
@@ -47,12 +47,13 @@ def test_an_ensemble_is_scored_as_one_model(command):
     assert "--ensemble needs a population" in command("score", "anbn", "valid.txt", "--ensemble")[2]
 
 
-def test_best_keeps_one_member_and_every_command_says_so(command):
+def test_best_keeps_one_member_and_every_command_says_so(command, choices):
     command(*TRAIN, "--seeds", 4, "--valid", "valid.txt")
     scores = cascade.load("m").perplexity(Path("valid.txt")).perplexity
     said = f"m was picked on validation data as the best of 4 (seed {scores.argmin()})\n"
     flags = [*TRAIN, "--seeds", 4, "--valid", "valid.txt", "--best"]
-    assert command(*flags) == (0, "", said)
+    code, printed, errors = command(*flags)
+    assert (code, printed, errors.splitlines(keepends=True)) == (0, "", [said, choices])
     code, printed, errors = command("evaluate", "m", "valid.txt", "--json")
     assert (code, json.loads(printed)["perplexity"], errors) == (0, scores.min(), said)
     assert "finished training already" in command(*flags, "--resume")[2]
@@ -64,7 +65,7 @@ def test_best_needs_seeds_and_validation_data(command, flags):
 
 
 def test_a_run_that_ended_before_the_choice_is_resumed_to_it(command, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*given, **options):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:

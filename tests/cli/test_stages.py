@@ -16,9 +16,9 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("more", [[], ["--seeds", 2]])
-def test_auto_prints_its_classes_gaps_and_shares(command, more):
+def test_auto_prints_its_classes_gaps_and_shares(command, more, choices):
     code, printed, errors = command("train", "l3.txt", "--clusters", "Auto", "-o", "m", *more)
-    assert (code, printed, errors) == (0, cascade.load("m").explain() + "\n", "")
+    assert (code, printed, errors) == (0, cascade.load("m").explain() + "\n", choices)
     assert "never seen as" in printed
 
 
@@ -27,10 +27,12 @@ def test_a_named_segmentation_needs_no_clusters(command):
     assert cascade.load("m").stages == ["nested"]
 
 
-def test_a_default_gate_that_is_clearly_worse_draws_a_warning_whose_remedy_works(command):
-    train = ["train", STORIES, "--clusters", 2, "--epochs", 4, "-o", "m"]
-    assert "--gate auto" in command(*train)[2]
-    assert command(*train, "--gate", "uniform")[2] == ""
-    assert command(*train, "--gate", "auto")[2] == ""
-    model = cascade.load("m")
-    assert model.perplexity(STORIES) < 1.08 * model.primary.perplexity(STORIES)
+def test_the_default_gate_does_no_harm_where_the_uniform_one_does(command, choices):
+    def cost(*flags):
+        train = ["train", STORIES, "--clusters", 2, "--epochs", 4, "-o", "m"]
+        assert command(*train, *flags)[2] == choices
+        model, valid = cascade.load("m"), STORIES.with_name("stories-valid.txt")
+        return model.perplexity(valid) / model.primary.perplexity(valid)
+
+    assert cost() < 1.02
+    assert cost("--gate", "uniform") > 1.2

@@ -34,7 +34,8 @@ def trained(tmp_path_factory):
     folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("trained") / "examples")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        assert invoke(f"train stories.txt --clusters 4,12 {VALID} --threads 1 -o c.cascade") == 0
+        flags = f"--hidden 32/32R --clusters 4,12 --gate uniform --epochs 10 {VALID} --threads 1"
+        assert invoke(f"train stories.txt {flags} -o c.cascade") == 0
     return folder
 
 
@@ -49,10 +50,10 @@ def run(capsys):
 
 
 @pytest.fixture
-def out(run):
+def out(run, choices):
     def out(command):
         code, printed, errors = run(command)
-        assert (code, errors) == (0, "")
+        assert (code, errors) == (0, choices if command.startswith("train") else "")
         return printed
 
     return out
@@ -165,6 +166,7 @@ def test_a_character_model_scores_characters(out):
         ("train stories.txt -o m --resume", "no m to resume"),
         ("train stories-valid.txt -o m --valid odd.txt", "odd.txt, line 2: the word 'zebra'"),
         ("train stories-valid.txt -o m --valid odd.txt", "use --min-count 2"),
+        ("train stories.txt -o m --clusters none", "--clusters is empty"),
         ("train empty.txt -o m", "empty.txt has no words"),
         ("train missing.txt -o m", "missing.txt"),
         ("train minimal-pairs.jsonl -o m", "holds minimal pairs"),
@@ -172,7 +174,7 @@ def test_a_character_model_scores_characters(out):
         ("train stories.txt --epochs 1000000 -o no/m", "does not exist"),
         ("train stories.txt --epochs 1000000 -o .", "is a folder"),
         ("train stories.txt -o c.cascade --resume --clusters 4", "with --clusters 4,12"),
-        ("train stories.txt -o c.cascade --resume --epochs 20", "started without --epochs"),
+        ("train stories.txt -o c.cascade --resume --window 20", "started without --window"),
         ("score c.cascade odd.txt", "odd.txt, line 2: the word 'zebra'"),
         ("score c.cascade stories.txt --part 5", "the part '5'"),
         ("score cut.cascade stories.txt", "cut.cascade"),
@@ -251,7 +253,9 @@ def test_a_finished_model_stays_while_the_best_is_picked(run, monkeypatch):
     command = f"train stories-valid.txt --hidden 3R --epochs 1 {VALID} --seeds 2 --best -o m"
     finished = Path(shutil.copy("c.cascade", "m")).read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr(cascade.Population, "best", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(
+            cascade.Population, "best", lambda *_, **__: signal.raise_signal(signal.SIGINT)
+        )
         assert run(command)[0] == 130
     assert Path("m").read_bytes() == finished
     assert run(f"{command} --resume")[0] == 0
@@ -268,3 +272,10 @@ def test_notes_are_replaced_only_with_overwrite_and_an_input_never(run, out):
     out(f"{command} notes.txt --overwrite")
     out(f"{command} notes.txt --seed 1")
     assert cascade.load("notes.txt").seed == 1
+
+
+def test_it_says_what_it_chose(run):
+    errors = run("train stories-valid.txt -o m --learning-rate 0.0125")[2]
+    model = cascade.load("m")
+    assert errors.startswith(f"{model.architecture}: {model.epochs} epoch(s), ")
+    assert f"learning_rate 0.0125, weight_decay {model.options['weight_decay']}," in errors

@@ -26,7 +26,7 @@ def test_only_what_a_program_must_supply_has_no_flag():
     assert {*FIT, *MODEL} - flagged - {"overwrite"} == {"callback", "checkpoint", "valid_marks"}
 
 
-def test_the_papers_options_give_pythons_bits(run):
+def test_the_papers_options_give_pythons_bits(run, choices):
     code, _, errors = run(
         "train train.txt -o m --hidden 3/4R --activation logistic --init-range 0.5 --epochs 3 "
         "--output-activation logistic --loss cross_entropy --initial-context 0.25 --seed 4 "
@@ -37,7 +37,7 @@ def test_the_papers_options_give_pythons_bits(run):
         "--stages learning_rate=0.2,3:window=2 --valid valid.txt --select errors --keep 1 "
         "--valid-classes elman --valid-every 5 --schedule linear --kernels lanes"
     )
-    assert (code, errors) == (0, "")
+    assert (code, errors) == (0, choices)
     units = {"activation": "logistic", "output": "logistic", "loss": "cross_entropy"}
     start = {"init_range": 0.5, "initial_context": 0.25, "seed": 4, "kernels": "lanes"}
     model = cascade.Cascade("3/4R", **units, **start)

@@ -77,7 +77,7 @@ def test_the_simulator_learns_what_python_learns(simulator, tmp_path):
     assert table.cascade.iloc[-1] < table.no_change.iloc[-1] / 10
 
     model = cascade.Network("4/8/16R/4", output="linear", seed=1)
-    model.add_stage(3, hidden="8R", delay_steps=2000)
+    model.add_stage(3, hidden="8R", delay_steps=2000).set_gate("uniform")
     learner = cascade.Learner(model, learning_rate=0.01, dense_inputs=True, dense_targets=True)
     state, misses = cascade.State(learner), []
     for episode in episodes[:100]:

@@ -94,7 +94,8 @@ def test_a_networks_stages_are_measured_part_by_part(run):
     text = FILE.replace('hidden = "2R"', 'architecture = "2/2R/2"').replace(', "perplexity"', "")
     source = "def text(request, times): return [[0, 1, 0]] * times, [[1, 0, 1]] * times"
     score = "[each.forward([0])[0, 1] for each in probe.members]"
-    found = run(score, source, text + "model.stages = [{ classes = [0, 1], name = 'c' }]")
+    text += "model.gate = 'uniform'\nmodel.stages = [{ classes = [0, 1], name = 'c' }]"
+    found = run(score, source, text)
     primary, stage, gate = found.query("seed == 3")["value"]
     assert primary != stage and gate == pytest.approx((primary + stage) / 2)
 

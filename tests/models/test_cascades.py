@@ -29,8 +29,9 @@ def test_a_word_goes_to_the_prototype_nearest_its_first_hidden_layer(model):
     assert model.stage(4).segment([words[1:]]).tolist() == nearest.tolist()
 
 
-def test_most_seeds_learn_word_order_from_clusters_alone(model, sentences):
-    many = cascade.Population(model, 16).fit(sentences, epochs=40, learning_rate=0.02)
+def test_most_seeds_learn_word_order_from_clusters_alone(sentences):
+    many = cascade.Population(cascade.Cascade("6/8R", clusters=[2, 4]), 16)
+    many.fit(sentences, epochs=40, learning_rate=0.02)
     after = many.stage(4).next_word("dogs")
     verbs = after[after.word.map(CLASSES) == "V"].groupby("seed").probability.sum()
     assert verbs.median() > 0.95
@@ -67,7 +68,8 @@ def test_a_stage_waits_for_its_delay_across_fits(sentences):
 
 
 def test_by_default_stages_start_in_the_shortest_fit():
-    assert cascade.Cascade(clusters=2).fit(["a b c"], epochs=1).gate == {"primary": 0.5, "2": 0.5}
+    model = cascade.Cascade(clusters=2, gate="uniform")
+    assert model.fit(["a b c"], epochs=1).gate == {"primary": 0.5, "2": 0.5}
 
 
 def test_stages_can_be_added_to_a_frozen_primary(sentences):
@@ -161,7 +163,7 @@ def test_a_gate_outlasts_new_stages_mistakes_and_populations(sentences):
     assert model.history.query("metric == 'score'").value.tolist()[-1] == score
     assert model.add_stage(3).perplexity(sentences) == score
 
-    model = cascade.Cascade("4R", clusters=2).fit(sentences, epochs=1)
+    model = cascade.Cascade("4R", clusters=2, gate="uniform").fit(sentences, epochs=1)
     with pytest.raises(cascade.CascadeError, match="purr"):
         model.set_gate("fitted", "dogs purr")
     assert model.fit(sentences, epochs=1).gate["2"] == 0.5

@@ -55,7 +55,8 @@ def test_a_state_steps_and_branches(cell):
 @each_cell
 def test_a_learner_gives_the_bits_of_a_fit(cell):
     inputs, targets = np.random.default_rng(0).integers(0, 3, (2, 6, 7))
-    net, options = cascade.Network(f"3/4{cell}/3"), {"update_every": 4, "window": 3}
+    net = cascade.Network(f"3/4{cell}/3")
+    options = {"update_every": 4, "window": 3, "learning_rate": 0.003}
     learner = cascade.Learner(net, **options)
     for episode in zip(inputs, targets, strict=True):
         for u, t in zip(*episode, strict=True):

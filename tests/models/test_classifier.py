@@ -51,10 +51,11 @@ def test_many_labels_of_text_are_learnt_by_any_cell(hidden, next_symbol):
 
 def test_the_second_loss_predicts_the_languages_next_symbol():
     model = cascade.Classifier("8R", next_symbol=True)
-    state = cascade.State(
-        model.fit(cascade.sample_labeled("tomita-2", 400, seed=0, max_length=8), epochs=10)
-    )
-    after_one = state.step("1")[2:]
+    model.fit(cascade.sample_labeled("tomita-2", 400, seed=0, max_length=8), epochs=10)
+    every_output = cascade.Network(model.architecture)
+    every_output.set_weights(model.weights)
+    after_one = every_output.forward([model.vocabulary.index("1")])[0, 2:]
+    after_one /= after_one.sum()
     assert model.vocabulary[after_one.argmax()] == "0" and after_one.max() > 0.9
 
 
@@ -122,3 +123,24 @@ def test_mistakes_are_named(net):
     ]:
         with pytest.raises(CascadeError, match=message):
             mistake()
+
+
+@pytest.mark.filterwarnings("ignore:1 of 2 members diverged")
+def test_a_member_that_has_diverged_gives_no_label(command, tmp_path):
+    many = cascade.Population(cascade.Classifier("8R", activation="relu"), 2)
+    many.fit(modulo(60, 0), epochs=3, optimizer="sgd", clip=None, learning_rate=Each([1e-3, 1e9]))
+    sound, diverged = many.predict(["0 1", "1"])
+    assert None not in sound and diverged == [None, None]
+    assert (many.predict("1"), many[1].predict("1")) == ([sound[1], None], None)
+    many.save(tmp_path / "m")
+    (tmp_path / "strings.txt").write_text("0 1\n")
+    rows = command("classify", tmp_path / "m", tmp_path / "strings.txt")[1].splitlines()
+    assert f",0 1,{sound[0]},0." in rows[1] and rows[2].endswith(",0 1,,")
+
+
+def test_with_next_symbol_a_state_gives_the_labels_probabilities():
+    model = cascade.Classifier("4R", next_symbol=True).fit(modulo(60, 0), epochs=2)
+    for source in (model, cascade.Learner(model)):
+        state = cascade.State(source)
+        found = [state.step(symbol) for symbol in ("1", "0", "</s>")][-1]
+        np.testing.assert_allclose(found, model.predict_proba("1 0"), rtol=1e-5)

@@ -49,7 +49,7 @@ def test_a_network_gives_the_same_outputs(exported, activation, output, layers):
     ]:
         (found,) = exported(model, ids_per_step=ids_per_step)[0].run(None, {"inputs": inputs})
         assert found.dtype == np.float32
-        assert_close(found, np.stack([model.forward(inputs[:, i]) for i in range(3)], axis=1))
+        assert_close(found, np.stack(model.forward_all(inputs.swapaxes(0, 1)), axis=1))
 
 
 @pytest.mark.parametrize("options", [{}, {"softmax_classes": 3}, {"output": "logistic"}])
@@ -155,3 +155,11 @@ def test_the_size_limit_counts_all_that_the_file_would_hold(monkeypatch, tmp_pat
     assert not path.exists()
     cascade.export(model, path)
     assert 80_000 < path.stat().st_size < 100_000
+
+
+def test_with_next_symbol_a_classifier_gives_its_labels_alone(exported):
+    model = cascade.Classifier("4R", next_symbol=True)
+    session, facts = exported(model.fit(cascade.sample_labeled("tomita-3", 60, seed=0), **FIT))
+    ids = np.array([[facts["input_words"].index(symbol)] for symbol in ("1", "0", "</s>")])
+    assert facts["output_words"] == ["0", "1"]
+    assert_close(session.run(None, {"inputs": ids})[0][-1, 0], model.predict_proba("1 0"))

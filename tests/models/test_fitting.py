@@ -92,7 +92,13 @@ def test_a_fit_interrupted_while_it_validates_resumes_with_the_same_bits(
     sentences, same_bits, monkeypatch, valid_every
 ):
     valid = sentences[np.arange(40_000) % 200]
-    options = {"epochs": 2, "valid": valid, "valid_every": valid_every, "keep": [1]}
+    options = {
+        "epochs": 2,
+        "valid": valid,
+        "valid_every": valid_every,
+        "keep": [1],
+        "batch_size": 32,
+    }
     stopped, whole = (cascade.Cascade(clusters=2, delay=0) for _ in range(2))
     with ctrl_c_once_training(monkeypatch, after=0):
         stopped.fit(sentences[:40], **options)
@@ -188,7 +194,8 @@ def test_divergence_names_the_epoch_and_leaves_finite_weights(sentences):
     with pytest.raises(cascade.DivergedError, match=r"epoch 3.*smaller learning_rate"):
         model.fit(sentences, optimizer="sgd", learning_rate=50.0, clip=None)
     assert model.perplexity(sentences) == before
-    assert model.fit(sentences).perplexity(sentences) < before
+    model.fit(sentences, epochs=5, optimizer=None, learning_rate=None, clip=5)
+    assert model.perplexity(sentences) < before
 
 
 def test_the_bar_shows_the_loss_and_the_time_left_only_on_a_terminal(sentences, monkeypatch):
@@ -199,7 +206,7 @@ def test_the_bar_shows_the_loss_and_the_time_left_only_on_a_terminal(sentences, 
     monkeypatch.setattr("cascade.engine.progress._DELAY", 0)
     for stream in (Terminal(), io.StringIO()):
         monkeypatch.setattr(sys, "stderr", stream)
-        cascade.Predictor("4R").fit(sentences, epochs=1)
+        cascade.Predictor("4R").fit(sentences, epochs=1, batch_size=32, learning_rate=0.003)
         shown = stream.getvalue()
         assert ("100%" in shown and "left, loss 2." in shown) if stream.isatty() else shown == ""
 
@@ -301,7 +308,7 @@ def test_a_snapshot_goes_when_the_context_is_treated_differently(sentences, chan
 def test_a_refused_first_fit_fixes_no_vocabulary(sentences):
     model = cascade.Predictor("2R")
     with pytest.raises(cascade.CascadeError, match="cannot keep"):
-        model.fit(["a b"], keep=[20])
+        model.fit(["a b"], epochs=10, keep=[20])
     assert "dogs" in model.fit(sentences, batch_size=np.int8(100), frozen=None).vocabulary
 
 
@@ -335,6 +342,6 @@ def test_lazy_inputs_move_only_in_the_updates_that_see_them(kernels):
 def test_the_memory_of_gated_cells_is_counted(monkeypatch):
     monkeypatch.setattr("cascade.limits.available_memory", lambda: 20_000_000)
     ids = np.zeros((1, 20_000), int)
-    assert cascade.Network("2/24R/2").fit(ids, ids, epochs=1).epochs == 1
+    assert cascade.Network("2/24R/2").fit(ids, ids, epochs=1, update_every=None).epochs == 1
     with pytest.raises(cascade.CascadeError, match="MB of memory"):
-        cascade.Network("2/24LSTM/2").fit(ids, ids, epochs=1)
+        cascade.Network("2/24LSTM/2").fit(ids, ids, epochs=1, update_every=None)

@@ -95,6 +95,6 @@ def test_mistakes_are_named(model, options, message):
         model.generate(**options)
 
 
-def test_a_population_points_to_its_members(model, sentences):
+def test_a_population_points_to_its_members(model):
     with pytest.raises(CascadeError, match=r"population\[0\]"):
-        cascade.Population(model, 2).fit(sentences, epochs=1).generate()
+        cascade.Population.of([model] * 2).generate()

@@ -71,8 +71,10 @@ def test_noise_is_normal_fresh_at_each_step_and_kept_in_the_file(kernels):
     assert np.array_equal(np.arctanh(again) / 0.2, found[:, :21])
     other = net.lesion(noise=0.2, seed=2).forward(steps, return_hidden=True)[1][0]
     assert not np.array_equal(again, other)
-    with pytest.warns(cascade.CascadeWarning, match="applies only to scoring"):
-        cascade.State(noisy)
+    state = cascade.State(noisy)
+    stepped = np.arctanh([(state.step(step), state.hidden)[1] for step in steps]) / 0.2
+    assert (stepped.mean(), stepped.std()) == pytest.approx((0, 1), abs=0.02)
+    assert stepped.std(axis=0).min() > 0.9
 
 
 def test_noise_in_testing_costs_a_word_model_more_the_more_there_is():
@@ -98,3 +100,93 @@ def test_noise_in_testing_costs_a_word_model_more_the_more_there_is():
 def test_a_mistaken_lesion_is_refused(options, message):
     with pytest.raises(cascade.CascadeError, match=message):
         cascade.Network("3/4R/2").lesion(**options)
+
+
+def test_each_lesion_without_a_seed_is_another():
+    net = cascade.Network("3/40/2")
+
+    def removed(**seed):
+        return {net.lesion(share=0.5, **seed).weights["0.bias"].tobytes() for _ in range(4)}
+
+    assert (len(removed()), len(removed(seed=3))) == (4, 1)
+
+
+RULES = [
+    {"optimizer": "adam", "weight_decay": 0.3},
+    {"optimizer": "sgd", "clip": None},
+    {"optimizer": "sgd", "momentum": 0.9, "lazy_inputs": True},
+]
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("kernels", ["dense", "lanes"])
+def test_cut_connections_stay_cut_unless_they_may_regrow(kernels, rule):
+    rule = {"learning_rate": 0.01, "batch_size": 2, **rule}
+    model = cascade.Predictor("6GRU", kernels=kernels).fit(TEXT, epochs=1, **rule)
+    damage = {"weights": ["0.weight", "0.recurrent", "1.weight"], "share": 0.3, "seed": 0}
+    cut = {name: weights == 0 for name, weights in model.lesion(**damage).weights.items()}
+    for regrow in (False, True):
+        hurt = pickle.loads(pickle.dumps(model.lesion(**damage, regrow=regrow)))
+        learner = cascade.Learner(hurt, update_every=2)
+        for word in [*TEXT[0], *TEXT[1]]:
+            learner.observe(word, "T")
+        for later in (learner.model(), hurt.fit(TEXT, epochs=2)):
+            for name in damage["weights"]:
+                assert later.weights[name][cut[name]].any() == regrow
+                assert (later.weights[name] != model.weights[name])[~cut[name]].any()
+
+
+def test_a_removed_logistic_unit_is_not_revived_by_decay_or_by_noise_on_weights():
+    net = cascade.Network("3/4R/2", activation="logistic").lesion(units=[1])
+    net = net.lesion(weights=list(net.weights), weight_noise=0.5, seed=0)
+    net.fit([STEPS], [[0, 1] * 3], epochs=50, learning_rate=0.1, weight_decay=1)
+    assert net.forward(STEPS, return_hidden=True)[1][0][:, 1].max() < 1e-30
+
+
+def test_a_connection_is_mended_by_being_given_a_weight():
+    net = cascade.Network("3/2/2").lesion(weights="0.weight", connections=[(0, 0), (0, 1)])
+    mended = net.weights["0.weight"].copy()
+    mended[0, 0] = 0.5
+    net.set_weights({"0.weight": mended})
+    first, second, _ = net.fit([STEPS], [[0, 1] * 3], epochs=3).weights["0.weight"][0]
+    assert first not in (0, 0.5) and second == 0
+
+
+@pytest.mark.parametrize("rule", RULES[:2])
+@pytest.mark.parametrize("order", ["own", 0])
+def test_a_damaged_member_trains_as_it_would_alone(order, rule, same_bits):
+    many = cascade.Population(cascade.Cascade("4/5R", clusters=2), 3)
+    many.fit(TEXT, epochs=2, shuffle_seed=order, learning_rate=0.01, batch_size=2, **rule)
+    shares, noises = cascade.Each([0, 0.5, 0]), cascade.Each([0, 0, 0.3])
+    hurt = many.lesion(weights="1.recurrent", share=shares, noise=noises, seed=0)
+    alone = [many[0], hurt[1], hurt[2]]
+    for member, model in zip(hurt.fit(TEXT, epochs=2, valid=TEXT), alone, strict=True):
+        same_bits(member, model.fit(TEXT, epochs=2, valid=TEXT))
+
+
+def test_noise_acts_in_training_and_in_validation():
+    model = cascade.Predictor("8R").fit(TEXT, epochs=20)
+
+    def losses(noise):
+        noisy = model.lesion(noise=noise, seed=0)
+        noisy.fit(TEXT, epochs=1, valid=TEXT, learning_rate=0)
+        last = noisy.history.query("epoch == 21").set_index("metric").value
+        return [last["loss"], last["valid_loss"], np.log(noisy.perplexity(TEXT))]
+
+    quiet, noisy = losses(0), losses(1.5)
+    assert quiet == pytest.approx([quiet[2]] * 3, rel=1e-4)
+    assert noisy == pytest.approx([noisy[2]] * 3, rel=0.15) and min(noisy) > 1.2 * quiet[0]
+
+
+def test_what_cannot_hold_noise_is_refused(tmp_path):
+    noisy = cascade.Network("3/4R/2").lesion(noise=0.1)
+    for call in (
+        lambda net: cascade.export(net, tmp_path / "m.onnx"),
+        lambda net: net.gradients([0], [1]),
+        lambda net: cascade.analysis.fixed_points(net, 0),
+    ):
+        with pytest.raises(cascade.CascadeError, match=r"lesion\(noise=0\)"):
+            call(noisy)
+        call(noisy.lesion(noise=0))
+    with pytest.raises(cascade.CascadeError, match="noise"):
+        cascade.to_torch(noisy)

@@ -196,11 +196,12 @@ def test_other_tasks_have_a_best_but_no_ensemble():
         _ = transducers.ensemble
 
 
-def test_defaults_that_follow_from_the_data_are_among_the_settings():
+def test_each_member_gets_the_defaults_of_its_own_data_and_no_column_for_them():
     words = [f"w{n}" for n in range(1100)]
     many = cascade.Population(cascade.Predictor("2R"), 2)
     many.fit(Each([[words], [words] * 9]), epochs=0)
-    assert many.members.dropout.tolist() == [0.25, 0.0]
+    assert many.options["dropout"] == Each([0.25, 0.0])
+    assert list(many.members) == ["member", "seed", "data"]
 
 
 def test_members_are_not_compared_on_different_data(many, corpora):
@@ -223,3 +224,39 @@ def test_gathering_neither_makes_up_settings_nor_loses_them(many, sentences):
     assert (list(mixed.members), mixed.options) == (["member", "seed"], models[0].options)
     later = many[:].fit(sentences, epochs=1, learning_rate=0.01)
     assert cascade.Population.of([later]).members.equals(later.members)
+
+
+def test_the_order_follows_each_seed_unless_one_is_given(sentences):
+    def trained(**order):
+        many = cascade.Population(cascade.Predictor("3R", vocabulary=sentences.words), [4, 7])
+        many.set_weights({name: own[[0, 0]] for name, own in many.weights.items()})
+        many.fit(sentences, epochs=1, **order)
+        assert list(many.perplexity(sentences)) == ["seed", "perplexity"]
+        return many.weights["0.bias"]
+
+    own, by_four, by_seven = trained(), trained(shuffle_seed=4), trained(shuffle_seed=7)
+    assert (own[0] != own[1]).all() and (by_four[0] == by_four[1]).all()
+    assert (own == [by_four[0], by_seven[1]]).all()
+
+
+@pytest.mark.parametrize("select", ["errors", "run"])
+@pytest.mark.parametrize("dense", [False, True])
+def test_the_best_is_picked_as_the_snapshots_were(select, dense):
+    """The sure member is wrong once by a little, and the unsure one is never wrong."""
+    many = cascade.Population(cascade.Network("3/2"), 2)
+    sure, unsure = [[9, 9, -0.1], [0, 0, 0]], [[0.1, 0.1, 0.1], [0, 0, 0]]
+    many.set_weights({"0.weight": [sure, unsure], "0.bias": np.zeros((2, 2))})
+    valid = [[0], [1], [2]], [[[1.0, 0.0]] if dense else [0]] * 3
+    many.fit(*valid, epochs=1, learning_rate=0, valid=valid, select=select)
+    assert (many.best(valid).seed, many.best(valid, select="loss").seed) == (1, 0)
+
+
+@pytest.mark.parametrize("select", ["loss", "errors", "run"])
+def test_the_best_has_the_score_that_validation_found_best(select, sentences):
+    marks = [[word in ("chase", "see", "love") for word in [*each, ""]] for each in sentences]
+    how = {"valid_marks": marks, "valid_classes": dict.fromkeys(["chase", "see", "love"], "V")}
+    many = cascade.Population(cascade.Predictor("3R"), 8)
+    many.fit(sentences, epochs=1, valid=sentences, select=select, learning_rate=0.002, **how)
+    scores = many.history.query(f"metric == 'valid_{select}'").set_index("seed").value
+    expected = scores.max() if select == "run" else scores.min()
+    assert scores.nunique() > 1 and scores[many.best(sentences, **how).seed] == expected

@@ -60,7 +60,7 @@ def test_a_sequence_can_go_on_from_its_state(part):
 
 def test_hidden_layers_and_ragged_ids():
     net = cascade.Network("3/4/2R/3")
-    outputs, (first, second) = net.forward([[0, 2], [], [1]], return_hidden=True)
+    outputs, (first, second) = net.forward([{0, 2}, set(), {1}], return_hidden=True)
     np.testing.assert_allclose(outputs, net.forward([[1.0, 0, 1], [0, 0, 0], [0, 1, 0]]), atol=1e-6)
     np.testing.assert_allclose(first[1], np.tanh(net.weights["0.bias"]), atol=1e-6)
     assert second.shape == (3, 2)
@@ -77,7 +77,7 @@ def test_it_learns_sequential_xor():
 def test_extreme_net_inputs_keep_the_loss_exact(isa):
     net = cascade.Network("1/2")
     net.set_weights({"0.weight": [[500], [-500]], "0.bias": [0, 0]})
-    assert net.gradients([0], [1])[0] == pytest.approx(1000)
+    assert net.gradients([{0}], [1])[0] == pytest.approx(1000)
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,10 @@ def test_a_malformed_architecture_is_explained(notation, message):
         ([np.zeros((2, 4))], [[0, 1]], r"float64 shaped \('steps', 4\).*\(steps, 3\)"),
         ([[0.0, 1.0]], [[0, 1]], "float64"),
         ([["a"]], [[0]], "<U1"),
-        ([np.eye(3, dtype=int)], [[0, 1, 0]], "activations or ids"),
+        ([np.eye(3, dtype=int)], [[0, 1, 0]], "values or ids"),
         ([[[0.0, np.inf, 0.0]]], [[0]], "found inf among the input values"),
-        ([[0]], [[[np.inf, 1.0]]], "found targets from 1 to inf"),
-        ([[[1, -1, 1]]], [[0]], "activations or ids"),
+        ([[0]], [[[np.inf, 1.0]]], "found inf among the target values"),
+        ([[[1, -1, 1]]], [[0]], "values or ids"),
         ([[0]], [[[-1.0, 1.0]]], "cross-entropy expects 0 to 1"),
         ([[0]], [[-1]], "no step has a target"),
         ([], [], "no steps"),
@@ -164,7 +164,8 @@ cap = psutil.Process().memory_info().vms + (1 << 30)
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 long = np.zeros((1, 1_000_000), int)
 for work in (lambda: cascade.Network("100000/4000R/100000"), lambda: cascade.Population(net, 1000),
-             lambda: net.fit(long, long), lambda: net.forward(long[0], return_hidden=True)):
+             lambda: net.fit(long, long, update_every=None),
+             lambda: net.forward(long[0], return_hidden=True)):
     try:
         work()
     except cascade.CascadeError as error:

@@ -8,6 +8,7 @@ import cascade
 from cascade import CascadeError, DivergedError, Learner, State
 
 AS_ONLINE = {"batch_size": 1, "shuffle_seed": None, "schedule": "constant", "progress": False}
+AS_ONLINE |= {"weight_decay": 0, "learning_rate": 0.003}
 
 
 def stream(dense, count=40, seed=0):
@@ -20,7 +21,7 @@ def stream(dense, count=40, seed=0):
 
 def staged(**options):
     model = cascade.Network("5/6R/7R/5", seed=3, **options)
-    model.add_stage(3, delay_steps=57)
+    model.add_stage(3, delay_steps=57).set_gate("uniform")
     return model.add_stage(4, hidden="3/4R", neighbourhood=1.0, delay_steps=110)
 
 
@@ -105,7 +106,7 @@ def test_a_state_can_be_copied_and_reset_and_outlives_changes_to_the_model():
     "options",
     [
         {"update_every": 10},
-        {"update_every": None, "optimizer": "sgd", "momentum": 0.5},
+        {"update_every": None, "optimizer": "sgd", "momentum": 0.5, "learning_rate": 0.1},
         {"update_every": 1, "window": 4, "stages": {"3": {"window": 7}}},
         {"update_every": 7, "carry_context": True, "reset_every": 11, "dropout": 0.2},
         {"update_every": None, "carry_context": True, "frozen": ["primary"]},
@@ -118,7 +119,7 @@ def test_a_learner_gives_the_bits_of_fit(isa, dense, kernels, options):
     teach(learner, inputs, targets)
     teach(learner, inputs, targets)
     assert model.epochs == 0
-    model.fit(inputs, targets, epochs=2, **AS_ONLINE, **options)
+    model.fit(inputs, targets, epochs=2, **AS_ONLINE | options)
     assert_same(learner.model(), model, inputs[0])
 
     state = State(learner)

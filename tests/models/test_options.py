@@ -71,33 +71,13 @@ def test_they_repeat_the_fit_also_from_a_file(seeds, sentences, same_bits, tmp_p
 def test_they_include_a_tasks_own_defaults():
     assert cascade.Transducer("3R").fit(PAIRS, epochs=1).options["clip"] == 1
     text = np.arange(2000).astype(str).reshape(-1, 10).tolist()
-    assert cascade.Predictor("8R").fit(text, epochs=1).options["learning_rate"] == 0.008
+    assert cascade.Predictor("8R").fit(text, epochs=1).options["learning_rate"] == 0.02
 
 
 def test_a_file_of_version_1_has_them_too():
     model = cascade.load(Path(__file__).parents[1] / "compatibility/models-1/interrupted.cascade")
     known = {"epochs": 1, "learning_rate": 1e-5, "window": 3, "carry_context": True}
     assert model.options.items() >= known.items()
-
-
-def test_a_second_fit_names_what_it_forgets(sentences):
-    model = cascade.Predictor("3R").fit(sentences, epochs=1, learning_rate=0.02, window=2)
-    with pytest.warns(cascade.CascadeWarning) as caught:
-        model.fit(sentences, epochs=2, window=3)
-    (warning,) = caught
-    assert "falls back to learning_rate=0.003 (was 0.02). " in str(warning.message)
-    assert warning.filename == __file__
-    staged = cascade.Cascade("3R", clusters=2).fit(sentences, epochs=2, stages={"clip": 1})
-    with pytest.warns(cascade.CascadeWarning, match=r"clip=5.0 for stage 2 \(was 1.0\)"):
-        staged.fit(sentences, epochs=1, stages={"window": 2})
-
-
-def test_a_second_fit_is_quiet_if_nothing_is_forgotten(sentences):
-    model = cascade.Cascade("3R", clusters=2).fit(sentences, epochs=2, valid=sentences, patience=2)
-    model.fit(sentences, epochs=1, frozen=["primary"])
-    model.fit(sentences, epochs=1, optimizer="sgd")  # the rate's default only follows this
-    model.fit(sentences, epochs=1, **PAPER)
-    assert model.fit(sentences, **model.options).epochs == 6
 
 
 def test_a_tasks_own_defaults_may_change_in_silence():
@@ -112,6 +92,9 @@ def test_a_tasks_own_defaults_may_change_in_silence():
 def test_one_changed_option_reaches_the_stages(sentences):
     model = cascade.Cascade("3R", clusters=2).fit(sentences, epochs=2)
     before = model.stage(2).weights["0.bias"]
+    model.fit(sentences, epochs=1, learning_rate=0)
+    assert (model.stage(2).weights["0.bias"] == before).all()
+    before = model.fit(sentences, epochs=1, learning_rate=0.01).stage(2).weights["0.bias"]
     model.fit(sentences, **model.options | {"learning_rate": 0})
     assert (model.stage(2).weights["0.bias"] == before).all()
 

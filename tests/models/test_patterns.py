@@ -110,10 +110,10 @@ def test_scoring_carries_the_context_as_training_did():
     )
 
 
-def test_the_commands_solve_xor(command, tmp_path):
+def test_the_commands_solve_xor(command, tmp_path, choices):
     (data := tmp_path / "xor.ex").write_text(XOR)
     model = tmp_path / "m.cascade"
-    assert command("train", data, "--hidden", 4, "-o", model) == (0, "", "")
+    assert command("train", data, "--hidden", 4, "-o", model) == (0, "", choices)
     found = json.loads(command("evaluate", model, data, "--json")[1])
     assert found["accuracy"] == 1 and found["loss"] < 0.05
     assert command("score", model, data)[1].startswith("example,step,loss,error,accuracy\n0,1,")

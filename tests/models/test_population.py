@@ -87,7 +87,7 @@ def test_a_member_that_diverges_is_marked_and_disturbs_nobody(isa, same_bits, ke
     options = {"epochs": 3, "optimizer": "sgd", "learning_rate": 1e-3, "clip": None}
     design = cascade.Network("2/3R/2", activation="relu", output="linear", init_range=0.3)
     calm, wild = (cascade.Population(design, 5, kernels=kernels) for _ in range(2))
-    weights = wild.weights
+    weights = {name: values.copy() for name, values in wild.weights.items()}
     weights["0.recurrent"][2], weights["0.bias"][2] = 9.0, 1.0
     wild.set_weights(weights)
     calm.fit(inputs, inputs, **options)

@@ -180,3 +180,17 @@ def test_the_manuals_session_runs():
     page = Path(__file__).parents[2] / "docs" / "guide" / "cells.md"
     ran = doctest.testfile(str(page), False, globs={"cascade": cascade}, encoding="utf-8")
     assert ran.attempted > 0 and ran.failed == 0
+
+
+def test_with_next_symbol_a_classifier_gives_its_labels_alone():
+    model = cascade.Classifier("4R", next_symbol=True)
+    model.fit(cascade.sample_labeled("tomita-3", 60, seed=0), epochs=2)
+    ids = torch.tensor([model.vocabulary.index(symbol) for symbol in ("1", "0", "</s>")])
+    found = cascade.to_torch(model)(ids)[-1].detach()
+    np.testing.assert_allclose(found, model.predict_proba("1 0"), atol=1e-5)
+
+
+def test_hidden_layers_that_look_like_a_whole_network_come_back():
+    model = cascade.Predictor("V/8/4R/8/V", vocabulary=["a", "b"])
+    back = cascade.from_torch(cascade.to_torch(model), vocabulary=model.vocabulary)
+    assert back.architecture == "3/8/4R/8/3"

@@ -71,6 +71,13 @@ def data_for(draw, notation, sequences=1, input_kinds=("id", "ids", "dense")):
     return all_inputs, all_targets
 
 
+def unmistakable(sequences, units):
+    """Ids as sets, where they could be taken for values."""
+    if sequences[0].dtype.kind == "f" or units > 1:
+        return sequences
+    return [[{int(step)} for step in sequence] for sequence in sequences]
+
+
 def plain(targets):
     return [-1 if np.isnan(target).all() else target for target in targets]
 
@@ -146,8 +153,9 @@ def test_outputs_and_gradients_match_the_reference(isa, data, network, kernels, 
     net = cascade.Network(notation, seed=seed, kernels=kernels, init_range=0.4, **kinds)
     expected = reference.Network(net.weights, **kinds)
     (inputs,), (targets,) = data.draw(data_for(notation))
-    assert_close({"y": net.forward(inputs)}, {"y": expected.forward(inputs)})
-    loss, gradient = net.gradients(inputs, targets, window=window)
+    assert_close({"y": net.forward_all([inputs])[0]}, {"y": expected.forward(inputs)})
+    (wanted,) = unmistakable([targets], int(notation.split("/")[-1]))
+    loss, gradient = net.gradients(inputs, wanted, window=window)
     expected_loss, expected_gradient = expected.gradients(inputs, plain(targets), window=window)
     np.testing.assert_allclose(loss, expected_loss, rtol=1e-4, atol=1e-5)
     assert_close(gradient, expected_gradient)
@@ -199,7 +207,8 @@ def test_training_matches_the_reference(isa, data, network, kernels, seed, rule,
             reference.Optimizer(expected, **rule), inputs, [plain(t) for t in targets], **schedule
         )
     assume(all(np.abs(w).max() < 3 for w in expected.weights.values()))
-    net.fit(inputs, targets, shuffle_seed=None, **rule, **schedule)
+    wanted = unmistakable(targets, int(notation.split("/")[-1]))
+    net.fit(inputs, wanted, shuffle_seed=None, **rule, **schedule)
     assert_close(net.weights, expected.weights, rule["optimizer"] == "adam")
 
 
@@ -257,7 +266,9 @@ def test_a_cascade_over_numbers_matches_the_reference(
         )
     inputs, targets = data.draw(data_for(notation, 6))
     assume(sum(map(len, inputs)) >= 6)
-    net.fit(inputs, targets, epochs=1, optimizer="sgd", learning_rate=0.0)
+    wanted = unmistakable(targets, int(notation.split("/")[-1]))
+    net.set_gate("uniform")
+    net.fit(inputs, wanted, epochs=1, optimizer="sgd", learning_rate=0.0)
 
     primary = reference.Network(net.weights, **kinds)
     stages = [
@@ -274,7 +285,7 @@ def test_a_cascade_over_numbers_matches_the_reference(
     assume(min(stage.segmentation.margin for stage in stages) > 1e-3)
     assume(all(np.abs(w).max() < 3 for w in primary.weights.values()))
     overrides = {**stage_rule, "associator_rate": stage_rule["learning_rate"]}
-    net.fit(inputs, targets, shuffle_seed=None, stages=overrides, **rule, **schedule)
+    net.fit(inputs, wanted, shuffle_seed=None, stages=overrides, **rule, **schedule)
 
     assert_close(net.weights, primary.weights, rule["optimizer"] == "adam")
     for i, stage in enumerate(stages):
@@ -332,6 +343,7 @@ def test_a_cascade_over_words_matches_the_reference(
         "/".join(hidden),
         vocabulary=words,
         softmax_classes=classes,
+        gate="uniform",
         init_range=0.6,
         seed=seed,
         kernels="dense" if classes else kernels,

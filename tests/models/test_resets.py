@@ -31,7 +31,7 @@ def test_training_resets_at_random_within_the_range_and_anew_in_each_epoch():
         net = cascade.Network("1/1R/1", activation="relu", output="linear")
         ones = {"0.weight": [[1]], "0.recurrent": [[1]], "1.weight": [[1]]}
         net.set_weights(ones | {"0.bias": [0], "1.bias": [0]})
-        steps = [[0] * 6000], [np.zeros((6000, 1))]
+        steps = [np.ones((6000, 1))], [np.zeros((6000, 1))]
         net.fit(*steps, epochs=5, learning_rate=0, reset_every=reset_every, **options)
         return net.history.value.to_numpy()
 
@@ -46,6 +46,7 @@ def test_training_resets_at_random_within_the_range_and_anew_in_each_epoch():
 
 def test_a_member_a_learner_and_a_saved_model_reset_alike(sentences, same_bits):
     options = {"reset_every": (2, 4), "carry_context": True, "update_every": 7}
+    options |= {"learning_rate": 0.003, "weight_decay": 0}
     ordered = {"epochs": 2, "batch_size": 1, "shuffle_seed": None, "schedule": "constant"}
     blank = cascade.Predictor("4R", vocabulary=sentences.words, kernels="lanes", seed=1)
     learner = cascade.Learner(blank, **options)

@@ -50,9 +50,9 @@ def test_an_update_that_is_cut_short_resumes_with_the_same_bits(same_bits, monke
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt = nullcontext(lambda done, loss: signal.raise_signal(signal.SIGINT))
         patch.setattr(fitting, "progress_bar", lambda steps, wanted: interrupt)
-        halted.fit(ids, ids, epochs=1)
+        halted.fit(ids, ids, epochs=1, update_every=None)
     assert np.array_equal(halted.weights["0.recurrent"], before)
-    same_bits(halted.resume(ids, ids), whole.fit(ids, ids, epochs=1))
+    same_bits(halted.resume(ids, ids), whole.fit(ids, ids, epochs=1, update_every=None))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import pytest
 import cascade
 from cascade import CascadeError, Pairs, Population, Transducer, _core
 from cascade.tasks import decoding
-from cascade.tasks.defaults import for_pairs
 
 WIRINGS = [{}, {"hold_cue": True}, {"feedback": True}, {"hold_cue": True, "feedback": True}]
 STRINGS = [s for n in (1, 2, 3, 4) for s in itertools.product("abc", repeat=n)]
@@ -36,7 +35,7 @@ def decode_by_hand(model, wiring, source, cue, limit):
     network, words, rows = twin_network(model), [], []
     inputs = [[model.vocabulary.index(word), -1] for word in [*source, cue]]
     while len(words) < limit and "</s>" not in words:
-        rows.append(network.forward(inputs)[-1])
+        rows.append(network.forward_all([inputs])[0][-1])
         words.append(model.output_vocabulary[rows[-1].argmax()])
         inputs.append(step_after_cue(model, wiring, cue, words[-1]))
     return words, np.array(rows)
@@ -46,7 +45,7 @@ def decode_by_hand(model, wiring, source, cue, limit):
 def test_an_update_is_the_summed_gradient_of_the_documented_steps(wiring):
     pairs = Pairs([("a b c", "back", "c b a"), ("b", "same", "b"), ("c a", "back", "a a c c b")])
     model = Transducer("7R", vocabulary=pairs, **wiring)
-    network, expected = twin_network(model), model.weights
+    network, expected = twin_network(model), dict(model.weights)
     for source, cue, target in pairs:
         inputs = [[model.vocabulary.index(word), -1] for word in [*source, cue]]
         inputs += [step_after_cue(model, wiring, cue, word) for word in target]
@@ -75,7 +74,6 @@ def test_free_decoding_and_activations_match_one_step_at_a_time(wiring):
 def test_it_learns_a_rule_and_applies_it_to_unseen_strings():
     held = np.array([len(source) == 4 and i // 2 % 9 == 0 for i, (source, *_) in enumerate(PAIRS)])
     model = Transducer("48R").fit(PAIRS[~held], threads=1)
-    assert model.epochs == 1000
     assert cascade.transformation_accuracy(model, PAIRS[held])["exact"].item() >= 0.9
     assert model.transform("a b c", cue="back") == model.transform("a b c back") == "c b a"
     assert model.transform(["a b", "a b"], cue=["same", "back"]) == ["a b", "b a"]
@@ -162,11 +160,6 @@ def test_a_later_phase_can_bring_words_and_cues_that_were_declared():
     assert model.history["metric"].str.contains("valid").any()
 
 
-def test_defaults_give_enough_updates_and_decay_only_with_adam():
-    assert [for_pairs(n, {})["epochs"] for n in (10, 3200, 10**6)] == [1000, 300, 10]
-    assert for_pairs(10, {"optimizer": "sgd"})["weight_decay"] == 0
-
-
 def test_a_refused_fit_does_not_fix_the_vocabulary():
     model = Transducer("6R")
     with pytest.raises(CascadeError, match="'z'"):
@@ -187,7 +180,7 @@ def test_a_refused_fit_does_not_fix_the_vocabulary():
         (lambda m: m.fit(["a b c"]), r"expected \(source, cue, target\)"),
         (lambda m: m.fit(PAIRS, carry_context=True), "starts afresh"),
         (lambda m: m.fit(PAIRS, epoch=3), "epochs"),
-        (lambda m: m.fit(PAIRS, optimizer=None), "optimizer"),
+        (lambda m: m.fit(PAIRS, optimizer=1), "optimizer"),
         (lambda _: Transducer("100"), "mark one with R"),
         (lambda _: Transducer(feedback="no"), "True or False"),
         (lambda _: Transducer(terminators=[]), "empty"),

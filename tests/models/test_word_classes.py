@@ -38,8 +38,7 @@ def test_the_vocabulary_is_ordered_by_class_and_the_model_is_kept(text, same_bit
     assert learned < plain * 0.6  # runs of one kind
     twin = pickle.loads(pickle.dumps(model))
     same_bits(twin.fit(text[:50], epochs=1), model.fit(text[:50], epochs=1))
-    with pytest.warns(cascade.CascadeWarning, match="start untrained"):
-        many = cascade.Population(twin, 2)
+    many = cascade.Population(cascade.Predictor("8R", softmax_classes="learned"), 2)
     same_bits(
         many.fit(text, epochs=1)[0],
         cascade.Predictor("8R", softmax_classes="learned").fit(text, epochs=1),
@@ -48,7 +47,7 @@ def test_the_vocabulary_is_ordered_by_class_and_the_model_is_kept(text, same_bit
 
 @pytest.mark.parametrize("text", [["a"], ["a a a"], ["a b c d e"]])
 def test_a_tiny_text_is_enough(text):
-    model = cascade.Predictor("2R", softmax_classes="learned", unknown=True).fit(text)
+    model = cascade.Predictor("2R", softmax_classes="learned", unknown=True).fit(text, epochs=10)
     assert 1 < model.perplexity(["a z"]) < 100
 
 

@@ -108,10 +108,10 @@ def test_an_experiment_file_trains_a_transducer_on_a_file_with_its_own_defaults(
     }
     table = cascade.run(tables, tmp_path / "out", threads=1).table
     assert table[["epoch", "test_set", "metric", "value"]].to_numpy().tolist() == [
-        [1000, "train", "exact", 1],
-        [1000, "train: cue=back", "exact", 1],
-        [1000, "train: cue=same", "exact", 1],
-        [1000, "train", "first_word", 1],
+        [2000, "train", "exact", 1],
+        [2000, "train: cue=back", "exact", 1],
+        [2000, "train: cue=same", "exact", 1],
+        [2000, "train", "first_word", 1],
     ]
 
 

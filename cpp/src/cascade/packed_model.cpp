@@ -45,7 +45,8 @@ PackedModel::PackedModel(const Archive& archive, std::span<const PartView> live)
       answers_(archive.answers > 0 ? archive.answers : architecture_.outputs),
       noise_(archive.members[0].noise),
       takes_ids_(architecture_.class_ends.empty() || !architecture_.hidden.empty()) {
-  if (!archive.output_words.empty()) outputs_.emplace(archive.output_words);
+  const std::vector<std::string>& words = archive.output_words;
+  if (!words.empty()) outputs_.emplace(std::vector(words.begin(), words.begin() + answers_));
   const Model& model = archive.members[0];
   const Engine engine = live.empty() ? Engine(false) : live[0].primary->engine();
   started_.resize(model.stages.size());

@@ -217,10 +217,12 @@ void describe(Io& io, Is<Model> auto& model) {
   if (Io::kReads || model.noise.deviation > 0) {
     io.number("noise", model.noise.deviation);
     io.number("noise_seed", model.noise.seed);
+    io.number("noise_in_training", model.noise.in_training);
   }
   io.each("stage", model.stages, [&](Io& inner, auto& stage) { describe(inner, stage, primary); });
   describe_group(io, "feeder_memory", model.feeder_memory);
   io.list("gate", model.gate);
+  if (Io::kReads || model.most_steps > 0) io.number("most_steps", model.most_steps);
   describe_group(io, "options", model.options);
   describe_group(io, "progress", model.progress);
   io.number("diverged", model.diverged);

@@ -160,6 +160,7 @@ void check(const Model& model) {
   check_values("snapshot", model.best.weights, std::ssize(model.primary.weights), true);
   require(model.noise.deviation >= 0 && model.noise.deviation <= kMaxNoise, "a lesion's noise is ",
           model.noise.deviation);
+  check_count(model.most_steps);
   const Index stages = std::ssize(model.stages);
   require(stages <= kMaxStages && std::ssize(model.options.stages) == stages, "found options for ",
           model.options.stages.size(), " stages, and ", stages, " stages");

@@ -115,6 +115,7 @@ enum class KernelSet : std::uint8_t { dense, lanes };
 struct Noise {
   float deviation = 0;
   std::uint64_t seed = 0;
+  bool in_training = true;  // but for one that version 0.1 stored
 };
 
 // A primary network and any number of stages.
@@ -126,7 +127,8 @@ struct Model {
   Noise noise;
   std::vector<Stage> stages;
   Memory feeder_memory;
-  std::vector<double> gate;  // weights of the primary and each stage; empty is uniform
+  std::vector<double> gate;     // weights of the primary and each stage; empty is uniform
+  std::int64_t most_steps = 0;  // in the data of any fit, from that in which its last stage started
   Options options;
   Progress progress;
   bool diverged = false;

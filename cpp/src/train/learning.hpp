@@ -25,6 +25,10 @@ inline std::vector<Rule> rules_of(const std::vector<Model*>& members, Index part
   return rules;
 }
 
+inline Noise noise_in_training(const Model& model) {
+  return model.noise.in_training ? model.noise : Noise{};
+}
+
 inline Recording recording_of(const std::vector<Model*>& members, Index part) {
   const std::vector<Rule> rules = rules_of(members, part);
   const std::string name = part == kPrimary ? "primary" : members[0]->stages[part].name;
@@ -32,7 +36,7 @@ inline Recording recording_of(const std::vector<Model*>& members, Index part) {
   for (std::size_t lane = 0; lane < members.size(); ++lane) {
     const Model& model = *members[lane];
     const float own = rules[lane].noise;
-    const float lesion = part == kPrimary ? model.noise.deviation : 0;
+    const float lesion = part == kPrimary ? noise_in_training(model).deviation : 0;
     const float noise = lesion > 0 ? std::sqrt(own * own + lesion * lesion) : own;
     recording.disturbances.push_back(
         {rules[lane].dropout, noise, Random(model.seed, "dropout " + name)});

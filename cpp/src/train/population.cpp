@@ -106,8 +106,9 @@ void plan_member(Model& model, const Options& options, Index steps, std::uint64_
   const Batching& before = model.options.batching;
   const bool same_context = before.carry_context == options.batching.carry_context &&
                             before.reset_every == options.batching.reset_every;
+  const bool same_valid = valid_print != 0 && p.valid == valid_print;
   const auto review = [&](Snapshot& best, const Rule& rule) {
-    if (p.valid == valid_print && same_context && best.select == rule.select) return;
+    if (same_valid && same_context && best.select == rule.select) return;
     if (rule.frozen) {
       best.score = std::numeric_limits<double>::infinity();  // it predicts on, until it thaws
     } else if (epochs > 0) {
@@ -123,6 +124,10 @@ void plan_member(Model& model, const Options& options, Index steps, std::uint64_
     review(model.stages[s].best, options.stages[s]);
     drop_unfinished_epoch(model.stages[s].cascaded);
     drop_unfinished_epoch(model.stages[s].associator);
+  }
+  if (epochs > 0 && !model.stages.empty()) {
+    const bool goes_on = std::ranges::all_of(model.stages, &Stage::started);
+    model.most_steps = std::max<std::int64_t>(steps, goes_on ? model.most_steps : 0);
   }
   // A fit of no epochs amends the last one's options, and leaves its length.
   const std::int64_t length = epochs == 0 && p.epochs > 0 ? model.options.epochs : epochs;

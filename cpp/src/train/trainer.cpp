@@ -84,15 +84,16 @@ Trainer::Trainer(const Engine& engine, std::vector<Model*> members, StepFormat f
     } else {
       primary_.read(lane, feeding_weights(model));
     }
+    const Disturbance lesion = disturbance_of(noise_in_training(model));
     feeder_.read(lane, model.feeder_memory, format);
-    feeder_.disturb(disturbance_of(model.noise));
-    if (validator_) validator_->disturb(disturbance_of(model.noise));
+    feeder_.disturb(lesion);
+    if (validator_) validator_->disturb(lesion);
     for (const auto& stage : stages_) {
       const Stage& stored = model.stages[stage->index];
       stage->packed.read_segmentation(lane, stored.segmentation, stored.segmentation.prototypes);
       stage->cascaded.read(lane, stored.cascaded, of_stages);
       stage->associator.read(lane, stored.associator, of_stages);
-      if (stage->validator) stage->validator->disturb(disturbance_of(model.noise));
+      if (stage->validator) stage->validator->disturb(lesion);
       stage->recent.push_back(stored.recent);
       stage->delay[strand] = stored.delay;
       stage->started |= stored.started ? only(strand) : 0;

@@ -178,6 +178,8 @@ def fixed_points(
         starts: How many random states to search from; by default 64, and fewer past 256 units.
     """
     subject = subject_of(model, part)
+    if not subject.is_stage:
+        subject.members.require_no_noise("a fixed point")
     return search(System(subject), subject.held(inputs), starts, seed)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias, cast
@@ -38,7 +38,7 @@ from cascade.models.parts import PartView
 from cascade.models.population import Population
 from cascade.models.reading import network_scorer
 from cascade.models.transducer import transduction_of
-from cascade.tasks.arrays import sequences_of
+from cascade.tasks.arrays import as_sequence, input_steps, sequences_of
 from cascade.tasks.classification import Classification
 from cascade.tasks.patterns import input_arrays
 from cascade.tasks.vectors import Vectors
@@ -48,7 +48,7 @@ Example: TypeAlias = (
     Sequence[object] | NDArray[np.generic] | Patterns
 )  # words, a pair, ids or vectors
 Examples: TypeAlias = Text | Pairs | LabeledStrings | Patterns | Sequences
-Held: TypeAlias = ArrayLike | None  # an input, or several that are repeated
+Held: TypeAlias = ArrayLike | Set[int] | None  # an input, or several that are repeated
 Classes = Mapping[Any, Any]
 Names = NDArray[np.object_]
 
@@ -119,7 +119,7 @@ class Subject(ABC):
         if not len(given):
             raise CascadeError("found no input to hold; expected one, or a sequence to repeat")
         if self.is_stage:
-            data = sequences_of(self._primary, [np.concatenate([given] * _SETTLING)])
+            data = as_sequence(np.concatenate([given] * _SETTLING))
             given = self.run(data, "clusters")["clusters"][-len(given) :]
         if given.dtype.kind == "f":
             return given.astype(np.float64)
@@ -180,18 +180,21 @@ class _Numbers(Subject):
         return sequence if isinstance(sequence, Patterns) else super().one(sequence)
 
     def named(self, word: str) -> Held:
-        return None if word == NO_INPUT else [list(map(int, word.split("+")))]
+        return None if word == NO_INPUT else set(map(int, word.split("+")))
 
     def _cycle(self, inputs: Held) -> NDArray[Any]:
-        given = np.atleast_1d(-1 if inputs is None else inputs)
+        given = np.atleast_1d(np.asarray(set() if inputs is None else inputs))
         given = np.atleast_2d(given) if given.dtype.kind == "f" and given.size else given
-        if given.size:
-            self.run(sequences_of(self._primary, [given]), "states")  # the core checks the values
-        return given
+        steps = input_steps(given, self._primary.inputs)
+        if len(steps):
+            self.run(as_sequence(steps), "states")  # the core checks the values
+        return given if given.dtype.kind == "f" else steps
 
 
 def _name_of(step: object) -> str:
-    values = np.atleast_1d(np.asarray(step))
+    values = (
+        np.array(sorted(step), int) if isinstance(step, Set) else np.atleast_1d(np.asarray(step))
+    )
     if values.dtype.kind not in "iu":
         return VECTOR
     return "+".join(map(str, values[values >= 0])) or NO_INPUT

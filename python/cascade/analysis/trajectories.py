@@ -96,7 +96,7 @@ def nearest(points: Sequence[FixedPoint], states: Reals, units: slice = slice(No
 
 
 def held_name(inputs: Held) -> str:
-    return NO_INPUT if inputs is None else " ".join(map(str, np.ravel(inputs)))
+    return NO_INPUT if inputs is None else " ".join(map(str, np.asarray(inputs).flat))
 
 
 def _step_labels(states: pd.DataFrame) -> list[str]:

@@ -31,8 +31,8 @@ def with_flags(
     def parameter(name: str, row: Option) -> inspect.Parameter:
         switch, flag = row.kind == "flag", spelt(name)
         default = "" if switch or row.default in (None, "", ()) else f" [default: {row.default}]"
-        if row.from_data and name not in ("shuffle_seed", "patience"):
-            default = " [default: from the data]"
+        if row.from_data:
+            default = "" if name in ("shuffle_seed", "patience") else " [default: from the data]"
         option = typer.Option(
             f"{flag}/--no-{flag[2:]}" if switch else flag,
             help=row.help + default,

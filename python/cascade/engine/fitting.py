@@ -57,7 +57,8 @@ class Fit:
                     raise CascadeError(
                         f"cannot keep epoch {epoch}: this fit runs from epoch {begun} to {last}"
                     )
-            self._require_same_context(built, listed(options, count), trainings)
+            if begun:
+                self._require_same_context(built, listed(options, count), trainings)
             _core.plan_fit(built, listed(options), listed(self.data), listed(self.valid))
             self._note(built, listed(asked))
             self._schedule(built)
@@ -69,7 +70,7 @@ class Fit:
     ) -> None:
         """A frozen primary is scored as the fit says, so that must be as it was trained."""
         for now, training, last in zip(options, trainings, cycle(built.options)):
-            if last is None or not self.members.epochs or PRIMARY not in (training["frozen"] or []):
+            if last is None or PRIMARY not in (training["frozen"] or []):
                 continue
             for name in ("carry_context", "reset_every"):
                 if now.fit[name] != last.fit[name]:

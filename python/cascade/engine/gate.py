@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cascade import _core
 from cascade.arguments import number, one_of, only_known
 from cascade.engine.design import AUTO
+from cascade.engine.each import Varying, listed
 from cascade.engine.members import Members
 from cascade.engine.options import PRIMARY
 from cascade.errors import CascadeError
@@ -52,6 +53,13 @@ def apply_gate(members: Members) -> None:
                 built.set_gate(member, weights)
 
 
+def share_with_waiting_stages(members: Members) -> None:
+    """Where no data will set the gate, each gets the mean weight of the parts that have begun."""
+    with members.locked() as built:
+        started = np.array([built.started(part)[0] for part in _names(members)])
+        built.set_gate(0, np.where(started, built.gate_shares[0], 1 / started.sum()).tolist())
+
+
 def _names(members: Members) -> list[str]:
     return [PRIMARY, *members.stage_names]
 
@@ -64,12 +72,27 @@ def _weights(members: Members, weights: Mapping[Any, object]) -> list[float]:
     return [given.get(name, 0.0) / max(given.values()) for name in _names(members)]
 
 
-def fit_gate(members: Members, data: object, shares_of: Callable[[Members, Any], Shares]) -> None:
-    """Give each member the shares that follow from its own data."""
+def fit_gate(
+    members: Members,
+    data: object,
+    shares_of: Callable[[Members, Any], Shares],
+    due: NDArray[np.bool_] | bool = True,
+) -> None:
+    """Give each member that is `due` the shares that follow from its own data."""
     with members.locked() as built:
+        if not (chosen := np.flatnonzero(~members.diverged & due).tolist()):
+            return
         shares = members.by_cohort(lambda some, own: {"": shares_of(some, own)}, data)[""]
-        for member in np.flatnonzero(~members.diverged):
-            built.set_gate(int(member), shares[member].tolist())
+        for member in chosen:
+            built.set_gate(member, shares[member].tolist())
+
+
+def has_enough_data(members: Members, steps: Varying[_core.Data]) -> NDArray[np.bool_]:
+    """A little more training data is no reason to change a gate that much more has set."""
+    with members.locked() as built:
+        return np.asarray(
+            2 * np.array([own.offsets[-1] for own in listed(steps)]) >= built.most_steps
+        )
 
 
 def best_shares(

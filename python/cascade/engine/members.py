@@ -125,7 +125,7 @@ class Members:
             return replace(own, design=replace(own.design, hidden=hidden))
 
         if hidden != self.design.hidden:
-            self.blueprints, self.built = each(resized, self.blueprints), None
+            self.blueprints, self.built, self.kept = each(resized, self.blueprints), None, {}
 
     @contextmanager
     def locked(self) -> Iterator[Built]:
@@ -378,6 +378,13 @@ class Members:
         """From a lesion."""
         return self.built is not None and any(self.built.noises)
 
+    def require_no_noise(self, what: str) -> None:
+        if self.is_noisy:
+            raise CascadeError(
+                f"the model has a lesion's noise, which {what} cannot hold; lesion(noise=0) gives "
+                "a copy without it"
+            )
+
     def _salts(self, data: _core.Data, states: NDArray[np.float32] | None) -> list[int]:
         """Noise follows from the data and the state: a call repeats, but the next step differs."""
         if states is None:
@@ -386,6 +393,7 @@ class Members:
 
     def gradient(self, data: _core.Data, window: int | None) -> tuple[float, Tensors]:
         """The first member's loss on the data, and its gradient by the primary's weights."""
+        self.require_no_noise("a gradient")
         with self.locked() as built:
             loss, flat = _core.gradient(built, data, window or 0)
             return loss, named(built.architecture(), flat)

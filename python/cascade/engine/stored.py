@@ -81,7 +81,10 @@ def take_up_run(stored: Stored) -> None:
 
 
 def metadata_of(archive: _core.Archive) -> Metadata:
-    """A learner made in C or C++ leaves none, so its file is described as a Network's."""
+    """A learner made in C or C++ leaves none, so its file is described as a Network's.
+
+    Its defaults are still those of version 0.1.
+    """
     if archive.metadata:
         return dict(json.loads(archive.metadata))
     (built,) = archive.take_members()
@@ -94,7 +97,8 @@ def metadata_of(archive: _core.Archive) -> Metadata:
             StageDesign(name, found.clusters, cascaded, found.rate, found.neighbourhood, classes)
         )
     blueprint = Blueprint(Design(**primary.settings), tuple(stages), len(stages))
-    described = pack_members(Members(blueprint, built.seeds, gate="uniform", is_new=False), archive)
+    members = Members(blueprint, built.seeds, gate="uniform", is_old=True, is_new=False)
+    described = pack_members(members, archive)
     del described["given"]
     return {"kind": "Network", "inputs": primary.inputs, "outputs": primary.outputs} | described
 
@@ -166,8 +170,8 @@ def unpack_members(archive: _core.Archive, metadata: Metadata) -> Members:
         members.kept = dict(zip(metadata["kept"], stored[1:], strict=True))
         if (stored[0].seeds, stored[0].stage_names) != (members.seeds, members.stage_names):
             raise CascadeError("its seeds or stages are not those of the members")
-        for member, (deviation, seed) in enumerate(metadata.get("noise", [])):  # until 0.2
-            stored[0].set_noise(member, float(deviation), int(seed))
+        for member, (deviation, seed) in enumerate(metadata.get("noise", [])):  # of 0.1
+            stored[0].set_noise(member, float(deviation), int(seed), False)
     members.is_new = bool(metadata.get("is_new", not members.last_epoch))
     if "given" not in metadata:
         members.given = each(as_if_given, members.options)

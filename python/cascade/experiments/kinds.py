@@ -11,7 +11,7 @@ from cascade.arguments import only_known, whole
 from cascade.data import BOUNDARY, Corpus, LabeledStrings, Pairs, Patterns, Tokenizer, Vocabulary
 from cascade.data.spelling import Spelling
 from cascade.data.vocabulary import given_vocabulary
-from cascade.engine.options import MODEL
+from cascade.engine.options import DEFAULTS, MODEL
 from cascade.errors import CascadeError
 from cascade.experiments.sources import DataSet, Sets
 from cascade.models.cascades import Cascade
@@ -136,11 +136,13 @@ def _network(arguments: dict[str, Any], sets: Sets) -> Network:
     patterns = [each.data for each in every if each and isinstance(each.data, Patterns)]
     if "architecture" in arguments and "hidden" in arguments:
         raise CascadeError("found both architecture and hidden; expected one of them")
-    if "architecture" not in arguments and patterns:
-        return Network(**suited(patterns, arguments))
-    if "architecture" not in arguments:
+    if "architecture" not in arguments and not patterns:
         raise CascadeError('a network needs the key architecture, such as "2/4R/1"')
-    return Network(**arguments)
+    arguments = dict(arguments) if "architecture" in arguments else suited(patterns, arguments)
+    gate = arguments.pop("gate", DEFAULTS["gate"])
+    network = Network(**arguments)
+    network.set_gate(gate)
+    return network
 
 
 KINDS = {
@@ -153,7 +155,7 @@ KINDS = {
     ),
     "network": Kind(
         _network,
-        [*_arguments(Network), "hidden"],
+        [*_arguments(Network), "hidden", "gate"],
         data=(Patterns, tuple),
         data_in_words="patterns, or a tuple (inputs, targets)",
     ),

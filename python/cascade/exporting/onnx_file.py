@@ -45,7 +45,8 @@ def export(
         state: Add the input `state` and the output `next_state`, both (batch, size), so that a
             sequence can be run in pieces. The metadata holds the `initial_state`.
     """
-    model = single(model, to_export=True)
+    model = single(model)
+    members_of(model).require_no_noise("an export")
     if ids_per_step is not None:
         whole("ids_per_step", ids_per_step, 1, 4096)
     if find_spec("onnx") is None:

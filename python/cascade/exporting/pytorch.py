@@ -14,10 +14,11 @@ from cascade.data import BOUNDARY, Tokenizer
 from cascade.data.readers.markers import START
 from cascade.engine.options import PRIMARY
 from cascade.errors import CascadeError, warn
-from cascade.models.model import Model, ModelView, members_of, model_of, part_of, single
+from cascade.models.model import Model, ModelView, members_of, model_of, part_of, single, task_of
 from cascade.models.network import Network
 from cascade.models.parts import PartView
 from cascade.models.predictor import Predictor
+from cascade.tasks.classification import Classification
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -44,9 +45,8 @@ def to_torch(model: ModelView) -> nn.Sequential:
     Its last module is the softmax or logistic function, if any: `[:-1]` gives the net inputs.
     Logistic outputs are not scaled to sum to one, as a word model's probabilities are.
     """
-    members = members_of(
-        single(model_of(model) if isinstance(model, PartView) else model, to_export=True)
-    )
+    members = members_of(single(model_of(model) if isinstance(model, PartView) else model))
+    members.require_no_noise("an export")
     network, weights = members.architecture(), members.weights()
     activation = network.settings["activation"]
     if part_of(model) != PRIMARY:
@@ -70,9 +70,12 @@ def to_torch(model: ModelView) -> nn.Sequential:
 
     from cascade.exporting.torch_stack import Stack
 
+    task = task_of(model)
+    answers = len(task.names) if isinstance(task, Classification) else network.outputs
     modules, below = [], network.inputs
-    for n, (units, cell) in enumerate([*network.hidden, (network.outputs, "")]):
-        weight, bias = weights[f"{n}.weight"], weights[f"{n}.bias"]
+    for n, (units, cell) in enumerate([*network.hidden, (answers, "")]):
+        rows = slice(None if cell else units)
+        weight, bias = weights[f"{n}.weight"][rows], weights[f"{n}.bias"][rows]
         values = {"weight": weight, "bias": bias}
         if cell:
             late = weights.get(f"{n}.recurrent_bias", bias[:0])
@@ -85,7 +88,7 @@ def to_torch(model: ModelView) -> nn.Sequential:
         own = {"nonlinearity": activation} if cell == "R" else {}
         # On the meta device it draws no first weights, which would move the caller's generator.
         module = getattr(nn, _CELLS.get(cell, "Linear"))(below, units, device="meta", **own)
-        module.load_state_dict({k: torch.from_numpy(v) for k, v in values.items()}, assign=True)
+        module.load_state_dict({k: torch.tensor(v) for k, v in values.items()}, assign=True)
         modules.append(module)
         if not cell and n < len(network.hidden):
             modules.append(getattr(nn, _ACTIVATIONS[activation])())
@@ -156,7 +159,7 @@ def from_torch(
         if starts := [word for word in words if word != boundary and START.fullmatch(str(word))]:
             warn(f"a sentence's first input is the boundary {boundary!r}, and not {starts[0]!r}")
         model = Predictor(
-            "/".join(notation),
+            "/".join(["V", *notation, "V"]),
             activation=activations.pop(),
             output=output,
             vocabulary=words,

@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 
 from cascade.arguments import only_known
 from cascade.data import Tokenizer
-from cascade.engine.design import AUTO, LOOSE, NESTED
+from cascade.engine.design import AUTO
 from cascade.engine.gate import Gate
 from cascade.engine.options import DEFAULTS, PRIMARY, STAGE
 from cascade.errors import CascadeError
@@ -91,7 +91,7 @@ class Cascade(Predictor, Staged):
         if isinstance(clusters, Iterable) and not isinstance(clusters, str):
             for count in clusters:
                 self.add_stage(count, **stage)
-        elif clusters is not None or segmentation in (NESTED, LOOSE):
+        elif clusters is not None or segmentation != DEFAULTS["segmentation"]:
             self.add_stage(clusters, **stage)
         else:
             self._members.automatic = stage
@@ -115,7 +115,7 @@ class Cascade(Predictor, Staged):
         if type(primary) is not Predictor:
             raise CascadeError(f"found {primary!r:.60}; expected a Predictor")
         members = members_of(primary).select([0], population=False)
-        members.gate, members.automatic = AUTO, {}
+        members.gate, members.automatic, members.is_old = AUTO, {}, False
         return cast(Self, with_members(primary, members, cls))
 
     @property

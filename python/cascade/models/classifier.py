@@ -53,10 +53,9 @@ class Classifying(ModelView):
 
         A member that has diverged gives None.
         """
-        chances = self.predict_proba(strings)
-        labels = np.array([*self.labels, None], object)
-        best = np.where(np.isnan(chances).any(axis=-1), -1, chances.argmax(axis=-1))
-        return np.asarray(labels[best], object).tolist()
+        task, members = classification_of(self), members_of(self)
+        found = task.likeliest(members, task.probabilities(members, task.strings(strings)))
+        return members.own((found[:, 0] if is_one_line(strings) else found).tolist())
 
     def accuracy(self, data: Labeled, *, by: str | None = None) -> Any:
         """The share of strings that get their label; for a population, a table.

@@ -63,7 +63,10 @@ def _reasons(members: Members, whose: str) -> list[str]:
     if not kinds:
         return []
     if not (main := kinds.get(NESTED) or kinds.get(LOOSE)):
-        return ["They suit the training data best, but for a tenth that is shared evenly."]
+        return [
+            "They suit the training data, with an allowance for overfitting and, in a text, for "
+            "any gaps that the stages may fill."
+        ]
     if main.gaps:
         reasons = [
             f"Gaps were found{whose}, so stage {main.name} has the most, up to 85%, that costs the "

@@ -88,6 +88,8 @@ def _agreed(values: Sequence[Any]) -> Any:
 def _gate(every: Sequence[Members]) -> Any:
     if gate := _agreed([own.gate for own in every]):
         return gate
+    if all(not own.stages and own.automatic is None for own in every):  # it has nothing to mix
+        return "auto"
     if any(own.gate in ("fitted", "auto") or own.built is None for own in every):
         raise CascadeError(
             "the models' gates differ; expected one gate, or fixed weights in models that have a "

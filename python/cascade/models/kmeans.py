@@ -42,6 +42,7 @@ class KMeans(Stored):
         """(clusters, dimensions)."""
         if not len(flat := self._state.prototypes):
             raise CascadeError("there are no prototypes yet: call fit")
+        flat.flags.writeable = False
         return flat.reshape(self._state.clusters, -1)
 
     def fit(self, points: ArrayLike, *, epochs: int = 1, shuffle_seed: int | None = 0) -> Self:

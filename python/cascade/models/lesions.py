@@ -156,7 +156,7 @@ def lesioned(
             kept, added = lesion.changes(network, random)
             built.damage(member, part, kept, added, regrow)
             if own["noise"] is not None:
-                built.set_noise(member, float(lesion.noise), int(random.integers(2**63)))
+                built.set_noise(member, float(lesion.noise), int(random.integers(2**63)), True)
     copies.kept, copies.selection, copies.is_new = {}, "", False
     if count is not None:
         settings = [{f"lesion_{k}": c[n] for k, c in columns.items()} for n in range(count)]

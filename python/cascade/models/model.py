@@ -15,7 +15,7 @@ from cascade.engine.checkpoints import reserve, save_run
 from cascade.engine.design import AUTO, Blueprint, Design, Sizing, layers_of
 from cascade.engine.each import Varying, each, first, gathered, listed, spread
 from cascade.engine.fitting import Fit, finish
-from cascade.engine.gate import apply_gate, fit_gate
+from cascade.engine.gate import apply_gate, fit_gate, has_enough_data
 from cascade.engine.history import history_table
 from cascade.engine.members import Members
 from cascade.engine.options import GATE, MODEL, RUN, VALIDATION
@@ -24,6 +24,7 @@ from cascade.engine.tensors import Tensors
 from cascade.engine.training import Settings, Training, briefly, checked, lasting
 from cascade.errors import CascadeError, warn
 from cascade.models.lesions import lesioned
+from cascade.tasks import first_defaults
 from cascade.tasks.defaults import Situation, completed
 from cascade.tasks.nesting import with_counted_stages
 from cascade.tasks.task import Task
@@ -202,7 +203,7 @@ class Model(Trainable, Stored):
             raise CascadeError("a fitted gate needs validation data: pass valid=")
         task, before = self._task, dict(vars(members))
         try:
-            if first(asked)["epochs"]:
+            if any(own["epochs"] for own in listed(asked)):
                 self._add_automatic_stages()
             first(asked).options(members.stage_names)  # refuses a mistake before any work
             self._task = task.extended(data)
@@ -210,7 +211,8 @@ class Model(Trainable, Stored):
                 members.resize(self._task.layers_for(data) or members.design.hidden)
             self._build(first(asked))
             fit = self._fit_of(data, asked)
-            fit = replace(fit, training=each(self._completed, asked, data, fit.data, last))
+            complete = partial(self._completed, is_trained=members.epochs > 0)
+            fit = replace(fit, training=each(complete, asked, data, fit.data, last))
             self._task.prepare(fit, data)
             apply_gate(members)
             fit.plan(asked)
@@ -224,12 +226,16 @@ class Model(Trainable, Stored):
     def _add_automatic_stages(self) -> None:
         """Only a cascade has any."""
 
-    def _completed(self, asked: Training, data: object, steps: Data, last: Settings) -> Training:
+    def _completed(
+        self, asked: Training, data: object, steps: Data, last: Settings, *, is_trained: bool
+    ) -> Training:
         members = self._members
         if not asked["epochs"]:  # such a fit changes only what it names
             asked = asked.over(last)
+        if members.is_old:
+            asked = first_defaults.chosen_first(asked, members, steps)
         situation = Situation(
-            asked, steps, members.architecture(), last if members.epochs else {}, members.is_old
+            asked, steps, members.architecture(), last if is_trained else {}, members.is_old
         )
         training = completed(situation, self._task.defaults(situation, data))
         return with_counted_stages(training, members.stages, steps)
@@ -239,6 +245,7 @@ class Model(Trainable, Stored):
         held = {name: each(itemgetter(name), training) for name in VALIDATION}
         valid = held["valid"]
         has_valid = all(own is not None for own in listed(valid))
+        trains = any(own["epochs"] for own in listed(training))
 
         def held_out(*own: object) -> Data | None:
             given = Training(dict(zip(VALIDATION, own, strict=True)))
@@ -247,8 +254,8 @@ class Model(Trainable, Stored):
         def refresh() -> None:
             if members.gate == "fitted" and has_valid:
                 fit_gate(members, valid, task.fitted_gate)
-            elif members.gate == AUTO and members.stages and not members.diverged.all():
-                fit_gate(members, data, task.automatic_gate)
+            elif members.gate == AUTO and members.started_stages and trains:
+                fit_gate(members, data, task.automatic_gate, has_enough_data(members, steps))
 
         steps, checks = each(task.steps, data, members.design), each(held_out, *held.values())
         if members.gate == "fitted" and has_valid:
@@ -348,17 +355,12 @@ def was_trained_on(model: Model, data: object) -> bool:
     return model._members.was_trained_on(steps)
 
 
-def single(model: object, *, to_export: bool = False) -> Model:
+def single(model: object) -> Model:
     """The model, if it is one network or cascade that has weights."""
     if not isinstance(model, Model):
         raise CascadeError(
             f"found {model!r:.80}; expected one Network, Predictor, Cascade, Transducer or "
             "Classifier, such as a population's member"
-        )
-    if to_export and model._members.is_noisy:
-        raise CascadeError(
-            "the model has a lesion's noise, which an export cannot hold; lesion(noise=0) gives a "
-            "copy without it"
         )
     with model._members.locked():
         return model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence, Set
 from dataclasses import replace
 from typing import Any, NoReturn, Self, TypeAlias, Unpack
 
@@ -14,9 +14,10 @@ from cascade import engine
 from cascade.data import Corpus
 from cascade.data.readers.files import FilePath
 from cascade.data.spelling import Spelling
+from cascade.engine.design import AUTO
 from cascade.engine.each import first
 from cascade.engine.footprint import require_room_to_learn
-from cascade.engine.gate import apply_gate
+from cascade.engine.gate import apply_gate, share_with_waiting_stages
 from cascade.engine.model_files import write_model
 from cascade.engine.options import DEFAULTS, GATE, LEARNER, OnlineOptions
 from cascade.engine.stored import archive_of
@@ -87,8 +88,9 @@ class _Patterns:
             if found is None:
                 raise CascadeError(f"found the word {given!r:.60}, which the model does not know")
             return found
-        if isinstance(given, list | tuple) and any(isinstance(each, str) for each in given):
-            words = [piece for each in given for piece in self.pieces(each, target=target)]
+        if isinstance(given, list | tuple | Set) and any(isinstance(each, str) for each in given):
+            ordered = sorted(given, key=str) if isinstance(given, Set) else given
+            words = [piece for each in ordered for piece in self.pieces(each, target=target)]
             return np.array([self.of(word, target=target) for word in words], np.int32)
         return one_step(given, "targets" if target else "inputs", self._units[target])
 
@@ -210,6 +212,8 @@ class Learner:
                     f"stage {stage.name!r} has a delay in epochs, which a learner cannot count; "
                     "give add_stage delay_steps= instead"
                 )
+        if members.gate == AUTO and first(members.blueprints).waiting:
+            share_with_waiting_stages(members)
         members.blueprints = first(members.blueprints).all_scheduled()
         members.chosen = training.names
         apply_gate(members)

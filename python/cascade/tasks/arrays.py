@@ -1,5 +1,6 @@
 """Users' arrays of inputs and targets as the core's ragged sequences."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any, cast
@@ -32,7 +33,7 @@ def _array(sequence: object, what: str) -> NDArray[Any]:
     padded = np.full((len(steps), max(map(len, steps))), -1)
     for row, step in zip(padded, steps, strict=True):
         row[: len(step)] = step
-    return padded.view(_Ids)
+    return (padded[:, 0] if padded.shape[1] == 1 else padded).view(_Ids)
 
 
 def _joined(sequences: object, what: str, units: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
@@ -66,7 +67,7 @@ def _joined(sequences: object, what: str, units: int) -> tuple[NDArray[Any], NDA
 
 def _checked_ids(arrays: list[NDArray[Any]], what: str, units: int) -> NDArray[np.int32]:
     shapes = {array.shape[1:] for array in arrays}
-    as_wide = shapes == {(units,)} or (shapes == {()} and units == 1 and what == "targets")
+    as_wide = {math.prod(shape) for shape in shapes} == {units} and len(arrays[0]) > 0
     if as_wide and not any(isinstance(array, _Ids) for array in arrays):
         raise CascadeError(
             f"found {what} of whole numbers, one for each of the {units} unit(s), which could be "
@@ -86,6 +87,18 @@ def _checked_ids(arrays: list[NDArray[Any]], what: str, units: int) -> NDArray[n
     if least < -(2**31) or most >= 2**31:  # the core names the place of any smaller mistake
         raise CascadeError(f"found {what} from {least} to {most}; expected -1 to {units - 1}")
     return np.ascontiguousarray(ids, np.int32)
+
+
+def input_steps(sequence: object, units: int) -> NDArray[Any]:
+    """One sequence, as int32 ids or as float32 rows."""
+    return _joined([sequence], "inputs", units)[0]
+
+
+def as_sequence(steps: NDArray[Any]) -> Data:
+    """Of ids or rows that have been checked."""
+    if steps.dtype.kind == "f":
+        return Data(offsets_of([len(steps)]), input_rows=np.ascontiguousarray(steps, np.float32))
+    return Data(offsets_of([len(steps)]), input_ids=steps)
 
 
 def sequences_of(
@@ -172,15 +185,19 @@ def costs(
 
 
 def has_several_ids(sequences: object) -> bool:
-    """Whether the first sequence has a list of ids at each step."""
-    steps = _array(next(iter(sequences), []), "inputs") if isinstance(sequences, Iterable) else None
-    return steps is not None and steps.ndim == 2 and steps.dtype.kind in "iu"
+    """Whether any of these sequences has room for several ids in a step."""
+    if isinstance(sequences, np.ndarray) and sequences.dtype != object:
+        sequences = np.atleast_1d(sequences)[:1]  # they have one shape
+    if not isinstance(sequences, Iterable):
+        return False
+    arrays = (_array(sequence, "inputs") for sequence in sequences)
+    return any(own.dtype.kind in "iu" and math.prod(own.shape[1:]) > 1 for own in arrays)
 
 
 def require_one_sequence(inputs: object) -> None:
     """For a network that has only ever had one id a step, lists of ids are likely sequences."""
     is_marked = isinstance(inputs, Sequence) and any(isinstance(step, Set) for step in inputs)
-    if has_several_ids([inputs]) and not is_marked and _array(inputs, "inputs").shape[1] > 1:
+    if not is_marked and has_several_ids([inputs]):
         raise CascadeError(
             "found lists of ids, which could be several sequences or the steps of one; pass "
             "sequences to forward_all, or a step's ids as a set: [{0, 2}, {1}]"
@@ -198,7 +215,7 @@ def output_classes(classes: object, words: Sequence[str]) -> NDArray[np.int32]:
 
 def one_step(given: object, what: str, units: int) -> int | NDArray[Any]:
     """One step of `what` (inputs or targets): an id, int32 ids or float32 (units,)."""
-    if type(given) is int and -1 <= given < units:
+    if type(given) is int and -1 <= given < units and units > 1:
         return given
     if isinstance(given, np.ndarray) and given.dtype == np.float32 and given.shape == (units,):
         return np.ascontiguousarray(given)

@@ -207,6 +207,12 @@ class Classification(Task[LabeledStrings]):
         found = np.concatenate(list(blocks()), axis=1)
         return np.asarray(found / found.sum(axis=2, keepdims=True))
 
+    def likeliest(self, members: Members, chances: NDArray[np.float32]) -> NDArray[Any]:
+        """The labels of those probabilities; None for a member that has diverged."""
+        labels = self.labels.astype(object)[chances.argmax(axis=2)]
+        labels[members.diverged] = None
+        return np.asarray(labels)
+
     def hits(self, members: Members, data: LabeledStrings) -> NDArray[np.float64]:
         """1 where the label is right, (members, strings); NaN for a member that has diverged."""
         right = self.probabilities(members, data.strings).argmax(axis=2) == self.numbers(data)

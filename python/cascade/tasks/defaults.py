@@ -117,7 +117,7 @@ def for_text(fit: Situation) -> Settings:
 
 def _against_overfitting(fit: Situation, steps_in_update: float) -> Settings:
     network = fit.network
-    if not network.hidden:
+    if not network.hidden or fit.asked.given.keys() >= {"weight_decay", "dropout"}:
         return {}
     # A text that keeps bringing new runs of words cannot be learnt by heart to any profit.
     novelty = np.count_nonzero(_triples(fit.data.target_ids) == 1) / min(fit.steps, _COUNTED)

@@ -2,14 +2,23 @@
 
 import math
 
-from cascade.engine.training import Settings
+from cascade.engine import Data
+from cascade.engine.members import Members
+from cascade.engine.training import Settings, Training
 from cascade.tasks.defaults import Situation
+from cascade.tasks.nesting import with_counted_stages
 
 _FOR_EXAMPLES = {  # updates, most epochs, and options for any optimiser and for Adam
     "pairs": (30_000, 1000, {"clip": 1.0}, {"weight_decay": 0.1}),
     "strings": (5000, 1000, {"clip": 1.0}, {"learning_rate": 0.01}),
     "patterns": (10_000, 2000, {}, {"learning_rate": 0.02}),
 }
+
+
+def chosen_first(asked: Training, members: Members, data: Data) -> Training:
+    """These came before a task's own, and so owe nothing to them."""
+    asked = with_counted_stages(asked, members.stages, data)
+    return asked.over({"dropout": 0.0}) if members.kernels == "lanes" else asked
 
 
 def for_examples(fit: Situation, kind: str, examples: int) -> Settings:

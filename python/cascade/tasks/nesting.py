@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -154,20 +155,24 @@ def gate_over_gaps(members: Members, sample: Data, size: float) -> NDArray[np.fl
 
     They may cost what the gaps do, times the part of their own loss that the gaps explain.
     """
-    started = members.started_stages
-    primary, *stages = (
-        members.predict(sample, part, "log_probabilities", normalise=True)["log_probabilities"]
-        for part in (PRIMARY, *started)
-    )
+    logs = {
+        part: members.predict(sample, part, "log_probabilities", normalise=True)[
+            "log_probabilities"
+        ]
+        for part in (PRIMARY, *members.started_stages)
+    }
+    in_use = ~np.array([members.silent(name) for name in members.stage_names]).T
     shares = np.zeros((len(members.seeds), 1 + len(members.stages)))
-    for member, own in enumerate(shares):
-        ratios = np.exp([(logs[member] - primary[member]).clip(-80, 80) for logs in stages])
-        ratio = np.nanmean(ratios, axis=0)
+    shares[:, 0] = 1
+    for member in np.flatnonzero(in_use.any(axis=1)):
+        stages = np.array(
+            [logs[name][member] for name in compress(members.stage_names, in_use[member])]
+        )
+        ratio = np.exp((stages - logs[PRIMARY][member]).clip(-80, 80)).mean(axis=0)
         costs = -np.log2(1 + _GRID[:, None] * (ratio - 1)).mean(axis=1)
         explained = size / max(size, -np.log2(ratio).mean())
         share = _GRID[costs <= min(BUDGET, size * explained)].max(initial=0)
-        own[0] = 1 - share
-        own[1:] = np.isin(members.stage_names, started) * share / len(started)
+        shares[member] = 1 - share, *(in_use[member] * share / len(stages))
     return shares
 
 

@@ -28,10 +28,6 @@ from cascade.tasks.task import Task
 Examples: TypeAlias = Patterns | tuple[object, object]
 
 
-def _has_several_ids(data: Examples) -> bool:
-    return isinstance(data, Patterns) or has_several_ids(data[0])
-
-
 @dataclass(frozen=True)
 class Vectors(Task[Examples]):
     inputs: int
@@ -52,7 +48,7 @@ class Vectors(Task[Examples]):
         return data[0], data[1]
 
     def extended(self, data: Varying[Examples]) -> Self:
-        several = any(_has_several_ids(self.read(own)) for own in distinct(data))
+        several = any(has_several_ids(own[0]) for own in distinct(data) if isinstance(own, tuple))
         return replace(self, several_ids=self.several_ids or several)
 
     @classmethod
@@ -82,6 +78,8 @@ class Vectors(Task[Examples]):
             return first_defaults.for_examples(fit, "patterns", len(data))
         if fit.is_old:
             return {}
+        if fit.asked.given.keys() >= {"batch_size", "update_every"}:  # counting would be wasted
+            return for_vectors(fit, fit.steps)
         targets = np.count_nonzero(fit.data.target_ids >= 0) + np.count_nonzero(fit.data.scored)
         return for_vectors(fit, int(targets))
 

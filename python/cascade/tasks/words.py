@@ -92,8 +92,10 @@ class Words(Task[Corpus]):
             if given := dict.fromkeys(self.unordered):
                 words = [*{**dict.fromkeys(word for word in words if word in given), **given}]
             known = Vocabulary(words)
-        is_large = self.softmax_classes == "auto" and len(known) > LARGE_VOCABULARY
-        if self.known is None and (self.softmax_classes == LEARNED or is_large):
+        # A model that version 0.1 stored is literal, and its `auto` goes by frequency.
+        is_large = len(known) > LARGE_VOCABULARY and not self.literal
+        learns = self.softmax_classes == LEARNED or (self.softmax_classes == "auto" and is_large)
+        if self.known is None and learns:
             numbering = replace(self, known=known, literal=False)
             tokens = np.concatenate([numbering.encode(own).tokens for own in corpora])
             classes = learned_classes(tokens, len(known))
@@ -216,6 +218,8 @@ class Words(Task[Corpus]):
         tokens = len(text.ids) + len(text)
         if any(stage.counted for stage in members.stages if stage.name in started):
             return gate_for(members, sample, tokens)
+        if members.is_old:
+            return hedged(best_shares(members, sample))
         size = size_of_gaps(in_sentences(self.encode(text), self.start), len(self.vocabulary))
         if size > 0:
             return gate_over_gaps(members, sample, size)

@@ -42,7 +42,7 @@ def classify(
     table = member_table(
         members.labels,
         {"text": np.array(list(map(" ".join, strings)), object)},
-        {"label": task.labels[found.argmax(axis=2)], "probability": found.max(axis=2)},
+        {"label": task.likeliest(members, found), "probability": found.max(axis=2)},
     )
     rows = rows_of([table.astype({"probability": float}).round(7)])
     writing.put_table(rows, output, Output.SCORES, overwrite, raw=reading["raw"])

@@ -262,8 +262,6 @@ def _untrained(given: dict[str, Any], tokenizer: object, corpus: object, path: s
             for_pairs = row.scope == "pairs"
             purpose = f"is for pairs, but {path} holds text" if for_pairs else "needs --clusters"
         raise CascadeError(f"{spelt(name)} {purpose}")
-    if given.get("clusters") == ():
-        raise CascadeError("--clusters is empty; expected numbers such as 3,5")
     model = kind(tokenizer=tokenizer, **_of(given, "network", "words", "pairs", "strings"))
     return _with_stages(model, given)
 
@@ -282,6 +280,8 @@ def _network(given: dict[str, Any], sets: list[Any], path: str) -> Any:
 
 
 def _with_stages(model: Any, given: dict[str, Any]) -> Any:
+    if "clusters" in given and not given["clusters"]:
+        raise CascadeError("--clusters is empty; expected numbers such as 3,5")
     for count in given.get("clusters", []):
         model.add_stage(count, **_of(given, "stage"))
     if "gate" in given:

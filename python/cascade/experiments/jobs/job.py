@@ -97,10 +97,9 @@ class _Run:
         design = job.setting.model
         self.kind = KINDS[design.kind]
         self.kind.check(design.kind, job.sets)
-        arguments = design.options
-        if design.kind == "cascade" and any(phase.add_stages for phase in job.setting.phase):
-            arguments = {"clusters": []} | arguments
-        model = self.kind.build(arguments, job.sets)
+        model = self.kind.build(design.options, job.sets)
+        if self.kind.seeded and any(phase.add_stages for phase in job.setting.phase):
+            members_of(model).automatic = None
         for stage in design.stages:
             add_stage(model, stage, job.sets.trains[0])
         self.model: Any = Population(model, job.seeds) if self.kind.seeded else model
@@ -118,7 +117,9 @@ class _Run:
         job, in_lanes = self.job, False
         if self.kind.seeded:  # the data may decide its size and its stages
             add_automatic_stages(model_of(self.model))
-            self.model.fit(*self._data(job.sets.trains[0]), epochs=0, progress=False)
+            options = self._options(next(iter(job.setting.phases)))
+            valid = options.get("valid") if members_of(self.model).gate == "fitted" else None
+            self.model.fit(*self._data(job.sets.trains[0]), epochs=0, valid=valid, progress=False)
             in_lanes = self.model.kernels == "lanes"
         else:
             self.model.fit(job.sets.trains[0].data[:_FEW])
