@@ -84,7 +84,8 @@ def main() -> None:
                 f"{arguments.units}{cell}", next_symbol=arguments.next_symbol
             )
             start = time.process_time()
-            many = cascade.Population(design, SEEDS).fit(train, valid=valid, threads=1)
+            many = cascade.Population(design, SEEDS)
+            many.fit(train, valid=valid, learning_rate=0.01, shuffle_seed=0, threads=1)
             seconds, best = time.process_time() - start, many.best(valid)
             cells = {
                 "Language": folder.name,

@@ -11,6 +11,7 @@ import sys
 
 import manual
 import numpy as np
+from language_model import BY_FREQUENCY, GATE_RUNS
 
 import cascade
 from cascade.engine.gate import likeliest_mixture
@@ -42,7 +43,8 @@ def on_gaps(language: str) -> tuple[float, float]:
     """The excess surprisal on the whole language, as a share of the primary's."""
     gappy, whole = grammars_of(language)
     train, test = gappy.sample(3000, seed=0), whole.sample(3000, seed=1)
-    model = cascade.Cascade("10/10R", clusters="auto").fit(train, epochs=30)
+    model = cascade.Cascade("10/10R", clusters="auto")
+    model.fit(train, epochs=30, batch_size=32, learning_rate=0.003, weight_decay=0, dropout=0)
     usual, (parts, contexts) = np.array(list(model.gate.values())), probabilities(model, train)
     gates = {each: affordable(parts[:, contexts == each], usual[2]) for each in set(contexts)}
     parts, contexts = probabilities(model, test)
@@ -55,7 +57,8 @@ def on_gaps(language: str) -> tuple[float, float]:
 
 
 def on_text(train: cascade.Corpus, valid: cascade.Corpus, test: cascade.Corpus) -> None:
-    model = cascade.Cascade("32/32R", clusters="auto").fit(train, valid=valid)
+    model = cascade.Cascade("32/32R", clusters="auto", **BY_FREQUENCY)
+    model.fit(train, valid=valid, **GATE_RUNS[100, "32/32R"])
     parts, contexts = probabilities(model, valid)
     usual = likeliest_mixture(np.log(parts))
     common = (each for each in set(contexts) if (contexts == each).sum() >= 200)

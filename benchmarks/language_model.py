@@ -2,7 +2,7 @@
 
     OMP_NUM_THREADS=1 python benchmarks/language_model.py TRAIN VALID TEST [--runs quick pytorch]
 
-quick, default, large   One Elman network each. All settings were chosen on the Penn Treebank's
+quick, small, large     One Elman network each. All settings were chosen on the Penn Treebank's
                         validation file.
 lstm-quick, lstm        An LSTM on running text, for three epochs and for six.
 lstm-hour               A larger one, for about an hour with --threads 2.
@@ -18,7 +18,6 @@ A row's perplexities are those of the best epoch so far by VALID. TEST chooses n
 """
 
 import argparse
-import itertools
 import math
 import multiprocessing
 import resource
@@ -43,6 +42,15 @@ QUICK = {
     "dropout": 0.05,
     "weight_decay": 0.15,
 }
+BY_FREQUENCY = {"softmax_classes": 100}
+LONGER = {"epochs": 10, "batch_size": 128, "weight_decay": 0.1, "patience": 3}
+# By the percentage of TRAIN, and the network.
+GATE_RUNS = {
+    (10, "32/32R"): LONGER | {"batch_size": 32, "learning_rate": 0.0075, "dropout": 0.32},
+    (10, "256R"): LONGER | {"batch_size": 32, "learning_rate": 0.00265, "dropout": 0.5},
+    (100, "32/32R"): LONGER | {"learning_rate": 0.008, "dropout": 0},
+    (100, "256R"): LONGER | {"learning_rate": 0.0053, "dropout": 0.29},
+}
 RUNNING_TEXT = {
     "carry_context": True,
     "shuffle_seed": None,
@@ -53,16 +61,22 @@ RUNNING_TEXT = {
 }
 
 
+def elman(units, **options):
+    return {"hidden": f"{units}R", **BY_FREQUENCY}, options
+
+
 def lstm(hidden, init_range, **options):
     design = {"hidden": hidden, "init_range": init_range, "softmax_classes": "learned"}
     return design, RUNNING_TEXT | options
 
 
 NETWORKS = {
-    "quick": ({"hidden": f"{UNITS}R"}, QUICK),
-    "default": ({"hidden": f"{UNITS}R"}, {}),
-    "large": ({"hidden": "256R"}, {}),
-    "lstm-quick": lstm("256LSTM", 0.1, epochs=3, learning_rate=0.015, dropout=0.15),
+    "quick": elman(UNITS, **QUICK),
+    "small": elman(UNITS, **LONGER, learning_rate=0.008, dropout=0.16),
+    "large": elman(256, **LONGER, learning_rate=0.0053, dropout=0.29),
+    "lstm-quick": lstm(
+        "256LSTM", 0.1, epochs=3, learning_rate=0.015, dropout=0.15, weight_decay=0.1
+    ),
     "lstm": lstm("200/256LSTM", 0.1, epochs=6, learning_rate=0.01, dropout=0.25, weight_decay=0.15),
     "lstm-hour": lstm(
         "512/512LSTM", 0.05, epochs=32, learning_rate=0.004, dropout=0.5, weight_decay=0.12
@@ -225,10 +239,10 @@ def pytorch_lstm(train, valid, test, threads):
 
 def gate(train, valid, test, threads, seed):
     vocabulary = cascade.Vocabulary.of(train)  # the same for both, so that they can be compared
-    for percent, hidden in itertools.product((10, 100), ("32/32R", "256R")):
+    for (percent, hidden), options in GATE_RUNS.items():
         text, watch = train[: len(train) * percent // 100], Stopwatch(threads)
         model = cascade.Cascade(hidden, clusters="auto", vocabulary=vocabulary, seed=seed)
-        model.fit(text, valid=valid, threads=threads)
+        model.fit(text, valid=valid, threads=threads, **options)
         with watch.stopped() as seconds:
             scores = {part: model.part(part).perplexity(test) for part in [*model.gate, "gate"]}
         cells = {"Training sentences": f"{percent}%", "Network": hidden}
@@ -250,7 +264,8 @@ def one_epoch(path, threads):
     """Tokens, seconds and peak bytes, reading included. Run it in a fresh process."""
     watch = Stopwatch(threads)
     corpus = cascade.Corpus.load(path)
-    cascade.Predictor(f"{UNITS}R").fit(corpus, threads=threads, **QUICK | {"epochs": 1})
+    design, options = NETWORKS["quick"]
+    cascade.Predictor(**design).fit(corpus, threads=threads, **options | {"epochs": 1})
     with watch.stopped() as seconds:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         return len(corpus.ids) + len(corpus), seconds, peak * (sys.platform == "darwin" or 1024)
@@ -278,7 +293,7 @@ def main():
     )
     parser.add_argument("files", nargs=3, metavar="FILE", help="TRAIN, VALID and TEST")
     runs = [*NETWORKS, "pytorch", "pytorch-lstm", "gate", "ngrams", "scaling"]
-    parser.add_argument("--runs", nargs="+", choices=runs, default=["quick", "default", "pytorch"])
+    parser.add_argument("--runs", nargs="+", choices=runs, default=["quick", "small", "pytorch"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0, help="of the gate's cascade")
     arguments = parser.parse_args()

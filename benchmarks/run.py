@@ -17,7 +17,7 @@ if __name__ == "__main__":
 import gated_peers
 import numpy as np
 import peers
-from workloads import GATED, WORKLOADS, with_cascade
+from workloads import GATED, ON_SENTENCES, WORKLOADS, with_cascade
 
 import cascade
 from cascade import engine, reference
@@ -75,7 +75,7 @@ def own_rates(name: str, _with_peers: bool) -> Contenders:
 
 
 def ragged(hidden: str, batch_size: int, _with_peers: bool) -> Contenders:
-    """3,000 sentences of L3 for each member, or the same for all, with the default options."""
+    """3,000 sentences of L3 for each member, or the same for all."""
     grammar = cascade.Grammar.load("l3-train")
     corpora = [grammar.sample(3000, seed=seed) for seed in range(SEEDS)]
     tokens = [len(corpus.ids) + len(corpus) for corpus in corpora]
@@ -86,7 +86,7 @@ def ragged(hidden: str, batch_size: int, _with_peers: bool) -> Contenders:
 
     def fit(data: cascade.Corpus | cascade.Each[cascade.Corpus]) -> None:
         many = cascade.Population(cascade.Predictor(hidden), SEEDS)
-        many.fit(data, epochs=3, batch_size=batch_size, threads=1, progress=False)
+        many.fit(data, epochs=3, batch_size=batch_size, threads=1, progress=False, **ON_SENTENCES)
 
     return {who: (partial(fit, data), 3 * count) for who, (data, count) in given.items()}
 
@@ -100,6 +100,7 @@ def whole_cascade(with_peers: bool) -> Contenders:
         clusters=[3, 5, 10],
         cascade_hidden="10R",
         delay=0.9,
+        gate="uniform",
         vocabulary=words,
         boundary=None,
     )
@@ -108,7 +109,9 @@ def whole_cascade(with_peers: bool) -> Contenders:
 
     def fit(model: cascade.Population, tokens: int) -> cascade.Population:
         corpus = cascade.Corpus.from_ids(words, text[:tokens], [0, tokens])
-        return model.fit(corpus, clip=None, threads=1, progress=False, **rule, **schedule)
+        return model.fit(
+            corpus, clip=None, shuffle_seed=0, threads=1, progress=False, **rule, **schedule
+        )
 
     many = fit(cascade.Population(model, SEEDS), 500)
     contenders: Contenders = {"cascade": (partial(fit, many, len(text)), SEEDS * len(text))}

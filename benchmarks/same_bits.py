@@ -3,7 +3,8 @@
 python benchmarks/same_bits.py record FILE.npz     under one installation
 python benchmarks/same_bits.py compare FILE.npz    under the other, on the same machine
 
-It uses only what release 0.1 made public. `--only` picks cases, and `--isa` an instruction set.
+It uses only what release 0.1 made public, and names every option whose default differs between
+releases or that a later fit may keep. `--only` picks cases, and `--isa` an instruction set.
 """
 
 import argparse
@@ -44,6 +45,17 @@ POINTS = np.random.default_rng(5).normal(size=(2500, 5)).astype(np.float32)
 VECTORS = np.split(POINTS[:200], [7, 8, 30, 61, 100, 117, 160])
 IDS = [(x[:, :2] * 9 % 6).astype(int) - 1 for x in VECTORS]  # two a step, some of them none
 
+ONLINE: dict[str, Any] = {
+    "optimizer": "adam",
+    "learning_rate": 0.003,
+    "clip": 5,
+    "weight_decay": 0,
+    "dropout": 0,
+    "window": None,
+    "carry_context": False,
+    "frozen": [],
+}
+USUAL = ONLINE | {"epochs": 2, "batch_size": 32, "update_every": None, "shuffle_seed": 0}
 SGD = {"optimizer": "sgd", "learning_rate": 0.01}
 VALIDATED = {"valid": VALID, "epochs": 4, "learning_rate": 0.1}
 FITS: dict[str, dict[str, Any]] = {
@@ -76,7 +88,7 @@ DESIGNS: dict[str, dict[str, Any]] = {
 
 
 def fit(model: Any, *data: Any, **options: Any) -> Any:
-    return model.fit(*data, **{"epochs": 2, "threads": 1, "progress": False, **options})
+    return model.fit(*data, **{**USUAL, "threads": 1, "progress": False, **options})
 
 
 def named(prefix: object, arrays: Mapping[str, Any]) -> Arrays:
@@ -95,8 +107,13 @@ def of_words(model: Any, text: Any = VALID) -> Arrays:
     return found | {"history": model.history.value}
 
 
-def staged(kernels: str | None, **arguments: Any) -> Any:
-    model = cascade.Cascade("6/5R", clusters=3, delay_steps=300, kernels=kernels, **arguments)
+def uniform(model: Any) -> Any:
+    model.set_gate("uniform")
+    return model
+
+
+def staged(kernels: str | None) -> Any:
+    model = uniform(cascade.Cascade("6/5R", clusters=3, delay_steps=300, kernels=kernels))
     model.add_stage(4, neighbourhood=2, hidden="3/3R", cluster_rate=0.05, delay=0.5)
     return model.add_stage(classes=CLASSES, name="given", hidden="4R", output="logistic")
 
@@ -118,7 +135,7 @@ def information(kernels: str) -> Arrays:
 def second_fits(kernels: str) -> Arrays:
     primary = fit(cascade.Predictor("6/5R", kernels=kernels), TRAIN, valid=VALID, keep=[0, 1])
     found = named("at-0", primary.at(0).weights) | named("at-1", of_words(primary.at(1)))
-    model = cascade.Cascade.from_primary(primary).add_stage(3)
+    model = uniform(cascade.Cascade.from_primary(primary).add_stage(3))
     found |= named("frozen", of_words(fit(model, TRAIN, frozen=["primary"], valid=VALID)))
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))
@@ -131,18 +148,21 @@ def second_fits(kernels: str) -> Arrays:
 def population(kernels: str) -> Arrays:
     many = cascade.Population(staged(None), 19, kernels=kernels)
     fit(many, TRAIN, valid=VALID, threads=2, window=2, update_every=3)
-    return of_words(many) | named("member", of_words(fit(many[17], TRAIN)))
+    unvalidated = fit(cascade.Population(staged(None), 19, kernels=kernels), TRAIN)
+    return of_words(many) | named("member", of_words(fit(unvalidated[17], TRAIN)))
 
 
 def pairs(kernels: str, **arguments: bool) -> Arrays:
     model = cascade.Transducer("9R", kernels=kernels, **arguments)
-    fit(model, PAIRS, valid=PAIRS, epochs=5, learning_rate=0.03, batch_size=9)
+    rule = {"learning_rate": 0.03, "clip": 1, "weight_decay": 0.1}
+    fit(model, PAIRS, valid=PAIRS, epochs=5, batch_size=9, **rule)
     written = model.transform(["w1 w2 w4", "w0"], cue="back", max_length=8)
     return {**model.weights, "history": model.history.value, "written": repr(written).encode()}
 
 
 def numbers(kernels: str, inputs: Any, targets: Any, output: str) -> Arrays:
-    model = cascade.Network("5/7/6R/5", output=output, kernels=kernels).add_stage(3, delay_steps=90)
+    model = uniform(cascade.Network("5/7/6R/5", output=output, kernels=kernels))
+    model.add_stage(3, delay_steps=90)
     fit(model, inputs, targets, batch_size=3, update_every=6, valid=(inputs[:2], targets[:2]))
     _, state, hidden = model.forward(
         inputs[0], part="primary", return_state=True, return_hidden=True
@@ -166,7 +186,7 @@ def stepping(kernels: str) -> Arrays:
 
 
 def learner(kernels: str, **options: Any) -> Arrays:
-    model = cascade.Network("5/4/6R/5", output="linear", kernels=kernels)
+    model = uniform(cascade.Network("5/4/6R/5", output="linear", kernels=kernels))
     model.add_stage(3, delay_steps=60)
     online = cascade.Learner(model, dense_inputs=True, dense_targets=True, **options)
     state, guesses = cascade.State(online), []
@@ -180,7 +200,7 @@ def learner(kernels: str, **options: Any) -> Arrays:
 
 
 def word_learner(**options: Any) -> Arrays:
-    online = cascade.Learner(fit(staged(None), TRAIN), **options)
+    online = cascade.Learner(fit(staged(None), TRAIN), **ONLINE | options)
     for words in VALID:
         for word, following in zip(["</s>", *words], [*words, "</s>"], strict=True):
             online.observe(word, following)
@@ -218,6 +238,7 @@ def cases() -> Iterator[tuple[str, Callable[[], Arrays]]]:
     for kernels in ("dense", "lanes"):
         yield from ((f"{name}-{kernels}", partial(run, kernels)) for name, run in either.items())
     once, dropout = {"epochs": 1}, {"dropout": 0.3}
+    decayed = {"valid": LARGE[:9], "weight_decay": 0.1, **dropout}
     yield from {
         "dropout": partial(dense_only, TRAIN, dropout, hidden="8/9R"),
         "dropout-window": partial(dense_only, TRAIN, dropout | FITS["long-window"], hidden="9R"),
@@ -225,7 +246,7 @@ def cases() -> Iterator[tuple[str, Callable[[], Arrays]]]:
             fit(staged(None), TRAIN, **dropout, stages={"3": {"dropout": 0.1}})
         ),
         "classes": partial(dense_only, TRAIN, FITS["window"], hidden="7R", softmax_classes=3),
-        "large": partial(dense_only, LARGE, once | {"valid": LARGE[:9]}, hidden="20/20R"),
+        "large": partial(dense_only, LARGE, once | decayed, hidden="20/20R", softmax_classes=35),
         "large-sgd": partial(dense_only, LARGE, once | SGD, hidden="20R", softmax_classes=30),
         "threads": partial(dense_only, TRAIN, {"threads": 2, "batch_size": 75}, hidden="210R"),
         "learner-words": partial(word_learner, update_every=None, **dropout, frozen=["4"]),

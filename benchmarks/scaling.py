@@ -10,7 +10,7 @@ import time
 
 import manual
 import timing
-from workloads import WORKLOADS, with_cascade
+from workloads import ON_SENTENCES, WORKLOADS, with_cascade
 
 import cascade
 
@@ -41,7 +41,8 @@ def subjects(count: int) -> dict[str, str]:
     """Draw 3,000 sentences of L3 for each member, and train for an epoch."""
     grammar, start = cascade.Grammar.load("l3-train"), time.process_time()
     corpora = cascade.Each(grammar.sample(3000, seed=seed) for seed in range(count))
-    cascade.Population(cascade.Predictor("10/10R"), count).fit(corpora, epochs=1, progress=False)
+    many = cascade.Population(cascade.Predictor("10/10R"), count)
+    many.fit(corpora, epochs=1, batch_size=32, progress=False, **ON_SENTENCES)
     return used_since(start, f"{count:,} members, each with its own 3,000 sentences")
 
 

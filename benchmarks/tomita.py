@@ -30,7 +30,8 @@ if __name__ == "__main__":
         )
         if true.accuracy(train) < 1:
             raise SystemExit(f"the machine given here is not that of {name}")
-        many = cascade.Population(cascade.Classifier("16R"), SEEDS).fit(train, valid=valid)
+        many = cascade.Population(cascade.Classifier("16R"), SEEDS)
+        many.fit(train, valid=valid, epochs=80, shuffle_seed=0)
         right = [net for net in many if net.accuracy(valid) == 1]
         exact = sum(
             cascade.extract_automaton(net, train, approximate=True).equivalent(true)

@@ -13,6 +13,8 @@ import cascade
 Weights = dict[str, Any]
 
 GATES = {"": 1, "R": 1, "GRU": 3, "LSTM": 4}
+# For whole sentences: plain Adam, and one order for the members that share a corpus.
+ON_SENTENCES = {"learning_rate": 0.003, "weight_decay": 0, "dropout": 0, "shuffle_seed": 0}
 
 
 @dataclass(frozen=True)
