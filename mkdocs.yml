@@ -53,6 +53,7 @@ nav:
       - reference/data.md
       - reference/grammars.md
       - reference/models.md
+      - reference/defaults.md
       - reference/auto.md
       - reference/cells.md
       - reference/transducers.md
@@ -77,5 +78,6 @@ nav:
       - results/classics.md
       - results/recognisers.md
       - results/text.md
+      - results/defaults.md
       - results/benchmarks.md
   - architecture.md

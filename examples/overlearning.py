@@ -23,7 +23,7 @@ def divergences(many: cascade.Population) -> dict[tuple[str, str], object]:
 
 
 many = cascade.Population(cascade.Cascade("10/10R", clusters="auto"), seeds=range(64))
-many.fit(train, epochs=40, shuffle_seed=cascade.Each(range(64)), callback=divergences)
+many.fit(train, epochs=40, callback=divergences)
 
 figure, axes = plt.subplots(figsize=(6.4, 3.2), layout="constrained")
 cascade.analysis.plot_learning_curves(many.history, "divergence", ax=axes)

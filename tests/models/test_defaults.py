@@ -42,6 +42,13 @@ def test_every_cell_learns_rebers_grammar_from_300_sentences(hidden):
     assert cascade.divergence(grammar, model, grammar.sample(300, seed=2)) < 0.04
 
 
+def test_one_more_sentence_leaves_a_trained_model_much_as_it_was():
+    text, valid = (cascade.Corpus.load(EXAMPLES / f"stories{end}.txt") for end in ("", "-valid"))
+    model = cascade.Predictor().fit(text[:1000])
+    before = model.perplexity(valid)
+    assert model.fit(text[:1]).perplexity(valid) < 1.03 * before
+
+
 def test_sixteen_items_are_learnt():
     items = [f"{a} {b} {a}" for a, b in product(["ga", "li", "ni", "ta"], ["ti", "na", "gi", "la"])]
     scores = cascade.Predictor().fit(items).surprisal(items)

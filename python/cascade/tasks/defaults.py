@@ -110,7 +110,10 @@ def for_text(fit: Situation) -> Settings:
         chosen["patience"] = max(3, (chosen | fit.asked.given)["epochs"] // 4)
     if fit.uses_adam:
         steps_in_update = fit.steps / updates
-        chosen["learning_rate"] = fit.rate(0.02 * math.sqrt(min(1, steps_in_update / 32)))
+        top = 0.02 * math.sqrt(min(1, steps_in_update / 32))
+        if fit.last:  # a little more text must not undo what has been learnt
+            top *= min(1, max(0.1, fit.steps / weights))
+        chosen["learning_rate"] = fit.rate(top)
         chosen |= _against_overfitting(fit, steps_in_update)
     return chosen
 
