@@ -22,7 +22,6 @@ import numpy as np
 
 import cascade
 from cascade.engine import Data
-from cascade.models.model import members_of, task_of
 
 SEEDS, TIMED, BATCH = 16, 300, 32
 
@@ -96,7 +95,7 @@ def main() -> None:
                 "PyTorch's time": "",
             }
             if find_spec("torch"):
-                steps = task_of(best).steps(train, members_of(best).design)
+                steps = best.task.steps(train, best.networks.design)
                 updates = SEEDS * many.epochs * -(-(len(steps.offsets) - 1) // BATCH)
                 cells["PyTorch's time"] = f"{updates * torch_seconds(best, steps) / seconds:.0f}×"
             manual.row("flare", cells, keys=2)

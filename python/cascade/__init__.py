@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from cascade.models.ngram import NGram as NGram
     from cascade.models.online import Learner as Learner
     from cascade.models.online import State as State
-    from cascade.models.population import Population as Population
+    from cascade.models.populations import Population as Population
     from cascade.models.predictor import Predictor as Predictor
     from cascade.models.transducer import Transducer as Transducer
     from cascade.papers.reproducing import copy_experiments as copy_experiments
@@ -75,7 +75,7 @@ _HOMES = {
     "Network": "models.network",
     "Pairs": "data",
     "Patterns": "data",
-    "Population": "models.population",
+    "Population": "models.populations",
     "Predictor": "models.predictor",
     "Results": "experiments.results",
     "State": "models.online",

@@ -14,7 +14,6 @@ import pytest
 
 import cascade
 from cascade.engine import fitting
-from cascade.models.model import members_of
 
 
 def values(model, metric, part="primary"):
@@ -216,7 +215,7 @@ def test_python_runs_on_while_the_core_trains(sentences, monkeypatch):
     model = cascade.Predictor("4R", vocabulary=sentences.words)
 
     def interrupt():
-        while not members_of(model).in_epoch:
+        while not model.networks.in_epoch:
             pass
         signal.raise_signal(signal.SIGINT)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from cascade.analysis import style
 from cascade.models.classifier import Classifying, Labeled, classification_of
-from cascade.models.model import members_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +23,7 @@ def plot_accuracy(model: Classifying, data: Labeled, *, ax: Axes | None = None) 
     from scipy import stats
 
     task = classification_of(model)
-    hits = task.hits(members_of(model), strings := task.read(data))
+    hits = task.hits(model.networks, strings := task.read(data))
     hits, lengths = hits[~np.isnan(hits[:, 0])], np.diff(strings.strings.offsets)
     which = np.unique(lengths // (lengths.max() // _MOST_POINTS + 1), return_inverse=True)[1]
     counts = np.bincount(which)

@@ -29,9 +29,9 @@ from cascade.engine.labels import named
 from cascade.engine.options import GATE, PRIMARY
 from cascade.errors import CascadeError
 from cascade.models.classifier import Classifying, is_classifier
-from cascade.models.model import Trainable, members_of, model_of, task_of
+from cascade.models.model import Trainable
 from cascade.models.parts import PartView
-from cascade.models.population import Population
+from cascade.models.populations import Population
 from cascade.models.staged import explanation_of
 from cascade.tasks.classification import Classification
 from cascade.tasks.words import Words
@@ -72,7 +72,7 @@ def analyze(
     """
     check_output(output, Output.PAGE, overwrite)
     if isinstance(model, PartView):
-        part, model = model.name, model_of(model)
+        part, model = model.name, model.whole
     single = model[0] if isinstance(model, Population) else model
     first = subject_of(single, part)
     shown, lengths, total = beginning(single, data, _MOST_WORDS)
@@ -90,21 +90,19 @@ def analyze(
     scope = f"the first {len(shown):,} of {total:,}" if len(shown) < total else f"{total:,}"
     blocks: list[Block] = [f"{repr(model)[1:-1]}, on {scope} sequences."]
     if single is not model:
-        one = named(members_of(model).labels, 0)
+        one = named(model.networks.labels, 0)
         blocks.append(f"The learning curves are of all seeds, and the rest of {one}.")
     if isinstance(data, LabeledStrings) and isinstance(model, Classifying) and is_classifier(model):
         plot = _plot(plot_accuracy(model, data), "Accuracy on all the strings, with 95% intervals.")
         blocks.append(Section("Accuracy by length", [plot]))
-    if members_of(single).stages and members_of(single).epochs:
+    if single.networks.stages and single.networks.epochs:
         told: list[Block] = []
         for heading, items in explanation_of(single):
             told += [heading, Bullets(items)] if items else [heading]
         blocks.append(Section("Stages and gate", told))
     if not (history := model.history).empty:
         blocks.append(Section("Learning", _learning(history)))
-    for name in (
-        [PRIMARY, *members_of(single).started_stages] if part in (None, GATE) else [str(part)]
-    ):
+    for name in [PRIMARY, *single.networks.started_stages] if part in (None, GATE) else [str(part)]:
         subject = subject_of(single, name)
         title = f"Stage {name}" if subject.is_stage else "Primary network"
         sections = _PartView(subject, name, shown, classes).sections(sequence, asked)
@@ -114,7 +112,7 @@ def analyze(
 
 def _automaton(subject: Subject, data: Any) -> list[Block]:
     """Only where one could be small enough to draw."""
-    task = task_of(subject.model)
+    task = subject.model.task
     recurrent = any(cell for _, cell in subject.architecture.hidden)
     if not (isinstance(task, Words | Classification) and recurrent and len(data) >= 20):
         return []

@@ -32,10 +32,10 @@ from cascade.engine.members import Arrays
 from cascade.engine.options import GATE, PRIMARY
 from cascade.errors import CascadeError
 from cascade.models.classifier import classification_of
-from cascade.models.model import Model, members_of, model_of, task_of
+from cascade.models.model import Model
 from cascade.models.network import Sequences
 from cascade.models.parts import PartView
-from cascade.models.population import Population
+from cascade.models.populations import Population
 from cascade.models.reading import network_scorer
 from cascade.models.transducer import transduction_of
 from cascade.tasks.arrays import as_sequence, input_steps, sequences_of
@@ -92,7 +92,7 @@ class Subject(ABC):
     """The primary network of a model, or the cascaded network of a stage."""
 
     def __init__(self, model: Model, part: str) -> None:
-        self.model, self.members, self.part = model, members_of(model), part
+        self.model, self.members, self.part = model, model.networks, part
         self.is_stage = part != PRIMARY
         self.architecture = self.members.architecture(part)
         self._primary = self.members.architecture()
@@ -148,7 +148,7 @@ class Subject(ABC):
         """Each word's class. A word that `classes` lacks is a class of its own."""
         if not isinstance(classes, Mapping):
             raise CascadeError(f"classes is {classes!r:.60}; expected a dict from word to class")
-        split = getattr(task_of(self.model), "spelling", Tokenizer())
+        split = getattr(self.model.task, "spelling", Tokenizer())
         named = {" ".join(split(normal_word(str(w)))): str(name) for w, name in classes.items()}
         return np.array([named.get(word, word) for word in words], object)
 
@@ -354,17 +354,17 @@ class _Strings(Subject):
 def subject_of(model: object, part: str | int | None = None) -> Subject:
     """A cascade's own network is its primary; `part` names another."""
     if isinstance(model, PartView) and part is None:
-        owner, name = model_of(model), model.name
+        owner, name = model.whole, model.name
     elif isinstance(model, Population):
         raise CascadeError(_ONE_MEMBER)
     elif isinstance(model, Model):
-        owner, name = model, members_of(model).part(part)
+        owner, name = model, model.networks.part(part)
     else:
         raise CascadeError(
             f"found {model!r:.60}; expected a Predictor, Cascade, Transducer, Classifier or "
             "Network, or without part= a part of a cascade"
         )
-    if members_of(owner).is_population:
+    if owner.networks.is_population:
         raise CascadeError(_ONE_MEMBER)
     kinds: dict[type, type[Subject]] = {Words: _Words, Vectors: _Numbers, Classification: _Strings}
-    return kinds.get(type(task_of(owner)), _Pairs)(owner, PRIMARY if name == GATE else name)
+    return kinds.get(type(owner.task), _Pairs)(owner, PRIMARY if name == GATE else name)

@@ -20,13 +20,13 @@ def open_model(
 ) -> Any:
     """A saved model of any kind or a grammar, the named part of a model, or its members' mean."""
     from cascade.models.ensemble import Ensemble
-    from cascade.models.model import ModelView, members_of
+    from cascade.models.model import ModelView
 
     model = cascade.load(name) if _is_model_file(name, encoding) else open_grammar(name, encoding)
-    if isinstance(model, ModelView) and members_of(model).unfinished:
+    if isinstance(model, ModelView) and model.networks.unfinished:
         message = f"{name} is from a run that has not finished; `cascade train --resume` goes on"
         warnings.warn(message, CascadeWarning, stacklevel=1)
-    if isinstance(model, ModelView) and (selection := members_of(model).selection):
+    if isinstance(model, ModelView) and (selection := model.networks.selection):
         print(f"{name} was {selection}", file=sys.stderr)
     if ensemble and not isinstance(model, cascade.Population):
         raise CascadeError(
@@ -42,9 +42,9 @@ def open_model(
 
 def labels_of(model: object) -> list[str]:
     """The columns with which a population's tables begin."""
-    from cascade.models.model import ModelView, members_of
+    from cascade.models.model import ModelView
 
-    return list(members_of(model).labels) if isinstance(model, ModelView) else []
+    return list(model.networks.labels) if isinstance(model, ModelView) else []
 
 
 def open_grammar(name: str, encoding: str) -> cascade.Grammar:
@@ -80,10 +80,10 @@ def read_for(model: object, name: str, path: str, reading: dict[str, Any]) -> An
 
 
 def is_network(model: object) -> bool:
-    from cascade.models.model import ModelView, task_of
+    from cascade.models.model import ModelView
     from cascade.tasks.vectors import Vectors
 
-    return isinstance(model, ModelView) and isinstance(task_of(model), Vectors)
+    return isinstance(model, ModelView) and isinstance(model.task, Vectors)
 
 
 def require_fit(model: object, name: str, data: object, path: str) -> None:

@@ -25,7 +25,7 @@ from cascade.experiments.jobs import changes
 from cascade.experiments.jobs.outcome import Outcome
 from cascade.experiments.jobs.plan import Piece, Plan, pieces
 from cascade.models.loading import load
-from cascade.models.population import Population
+from cascade.models.populations import Population
 
 FORMAT = 2
 RECORD, RESULTS = "record.json", "results.csv"

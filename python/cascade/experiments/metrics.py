@@ -16,7 +16,6 @@ from cascade.data import Corpus, LabeledStrings, MinimalPairs, Patterns
 from cascade.errors import CascadeError
 from cascade.experiments.registry import UnsuitedError
 from cascade.experiments.sources import DataSet, derived_seed
-from cascade.models.model import members_of
 from cascade.prediction import perplexities, scorer_of
 
 # One number a member; or several such by the metric's name, or by (test set, metric).
@@ -201,7 +200,7 @@ def loss(probe: Probe) -> Values:
 def _kept(probe: Probe, history: pd.DataFrame, measure: str) -> Iterator[float]:
     """Between the ends of epochs, only what selects the snapshots is measured."""
     at_ends = history[history["metric"] == measure].set_index(["seed", "epoch"])["value"]
-    with members_of(probe.model).locked() as built:
+    with probe.model.networks.locked() as built:
         snapshots = built.snapshots(probe.part_name)
     for seed, (epoch, select, score) in zip(probe.model.seeds, snapshots, strict=True):
         if not epoch or np.isinf(score):  # it has none, or its weights have been changed since

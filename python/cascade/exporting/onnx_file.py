@@ -15,7 +15,7 @@ from cascade.engine.options import GATE, PRIMARY
 from cascade.engine.stored import archive_of
 from cascade.engine.tensors import named
 from cascade.errors import CascadeError
-from cascade.models.model import Model, members_of, single
+from cascade.models.model import Model, single
 from cascade.models.transducer import is_transducer, transduction_of
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def export(
             sequence can be run in pieces. The metadata holds the `initial_state`.
     """
     model = single(model)
-    members_of(model).require_no_noise("an export")
+    model.networks.require_no_noise("an export")
     if ids_per_step is not None:
         whole("ids_per_step", ids_per_step, 1, 4096)
     if find_spec("onnx") is None:
@@ -54,9 +54,9 @@ def export(
     from onnx import helper
 
     check_output(path, Output.ONNX, overwrite)
-    part = members_of(model).part(part)
-    with members_of(model).locked() as members:
-        members_of(model).require_started(part)
+    part = model.networks.part(part)
+    with model.networks.locked() as members:
+        model.networks.require_started(part)
         archive = archive_of(model)
         shares = {part: 1.0}
         if part == GATE:

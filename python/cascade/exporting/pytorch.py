@@ -14,7 +14,7 @@ from cascade.data import BOUNDARY, Tokenizer
 from cascade.data.readers.markers import START
 from cascade.engine.options import PRIMARY
 from cascade.errors import CascadeError, warn
-from cascade.models.model import Model, ModelView, members_of, model_of, part_of, single, task_of
+from cascade.models.model import Model, ModelView, single
 from cascade.models.network import Network
 from cascade.models.parts import PartView
 from cascade.models.predictor import Predictor
@@ -45,11 +45,11 @@ def to_torch(model: ModelView) -> nn.Sequential:
     Its last module is the softmax or logistic function, if any: `[:-1]` gives the net inputs.
     Logistic outputs are not scaled to sum to one, as a word model's probabilities are.
     """
-    members = members_of(single(model_of(model) if isinstance(model, PartView) else model))
+    members = single(model.whole if isinstance(model, PartView) else model).networks
     members.require_no_noise("an export")
     network, weights = members.architecture(), members.weights()
     activation = network.settings["activation"]
-    if part_of(model) != PRIMARY:
+    if model.part_name != PRIMARY:
         raise CascadeError(
             "found a model with stages; expected a plain stack, such as its primary. `export` "
             "takes any"
@@ -70,7 +70,7 @@ def to_torch(model: ModelView) -> nn.Sequential:
 
     from cascade.exporting.torch_stack import Stack
 
-    task = task_of(model)
+    task = model.task
     answers = len(task.names) if isinstance(task, Classification) else network.outputs
     modules, below = [], network.inputs
     for n, (units, cell) in enumerate([*network.hidden, (answers, "")]):

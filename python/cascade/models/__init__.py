@@ -1,1 +1,7 @@
-"""The models: networks, cascades, populations and n-gram tables."""
+"""The public classes: each is a task and its networks."""
+
+import sys
+
+from cascade.models import old_pickles
+
+sys.modules["cascade.models.population"] = sys.modules["cascade.tasks.leaks"] = old_pickles

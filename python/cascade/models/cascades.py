@@ -11,7 +11,7 @@ from cascade.engine.design import AUTO
 from cascade.engine.gate import Gate
 from cascade.engine.options import DEFAULTS, PRIMARY, STAGE
 from cascade.errors import CascadeError
-from cascade.models.model import members_of, with_members
+from cascade.models.model import with_members
 from cascade.models.parts import Part, Stage
 from cascade.models.predictor import Predictor
 from cascade.models.staged import Staged
@@ -114,7 +114,7 @@ class Cascade(Predictor, Staged):
         """
         if type(primary) is not Predictor:
             raise CascadeError(f"found {primary!r:.60}; expected a Predictor")
-        members = members_of(primary).select([0], population=False)
+        members = primary.networks.select([0], population=False)
         members.gate, members.automatic, members.is_old = AUTO, {}, False
         return cast(Self, with_members(primary, members, cls))
 

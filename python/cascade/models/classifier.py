@@ -18,7 +18,7 @@ from cascade.engine.labels import member_table
 from cascade.engine.options import DEFAULTS, MODEL, FitOptions, RunOptions
 from cascade.engine.training import checked
 from cascade.errors import CascadeError
-from cascade.models.model import Model, ModelView, members_of, require_task, task_of
+from cascade.models.model import Model, ModelView, require_task
 from cascade.tasks.classification import END, Classification
 from cascade.tasks.words import given_tokenizer
 
@@ -27,7 +27,7 @@ Labeled: TypeAlias = LabeledStrings | PathLike[str]
 
 def is_classifier(model: object) -> bool:
     """Whether it is a Classifier or a population of them."""
-    return isinstance(model, ModelView) and isinstance(task_of(model), Classification)
+    return isinstance(model, ModelView) and isinstance(model.task, Classification)
 
 
 def classification_of(model: object, name: str = "the model") -> Classification:
@@ -44,7 +44,7 @@ class Classifying(ModelView):
 
     def predict_proba(self, strings: Text | LabeledStrings) -> NDArray[np.float32]:
         """(strings, labels), or (labels,) for one string."""
-        task, members = classification_of(self), members_of(self)
+        task, members = classification_of(self), self.networks
         found = task.probabilities(members, task.strings(strings))
         return np.asarray(members.own(found[:, 0] if is_one_line(strings) else found))
 
@@ -53,7 +53,7 @@ class Classifying(ModelView):
 
         A member that has diverged gives None.
         """
-        task, members = classification_of(self), members_of(self)
+        task, members = classification_of(self), self.networks
         found = task.likeliest(members, task.probabilities(members, task.strings(strings)))
         return members.own((found[:, 0] if is_one_line(strings) else found).tolist())
 
@@ -63,7 +63,7 @@ class Classifying(ModelView):
         `by="length"` or `"label"` gives a table with a row for each: `strings`, `accuracy`, and for
         lengths whether they are within those that it was `trained` on.
         """
-        task, members = classification_of(self), members_of(self)
+        task, members = classification_of(self), self.networks
         hits = task.hits(members, data := task.read(data))
         if by is None:
             means = hits.mean(axis=1, keepdims=True)

@@ -11,7 +11,7 @@ from cascade.engine.gate import apply_gate
 from cascade.engine.labels import data_differences, differences
 from cascade.engine.members import Built, Members
 from cascade.errors import CascadeError
-from cascade.models.model import Model, members_of, task_of, with_members
+from cascade.models.model import Model, with_members
 
 _NO_SETTINGS = ("cascaded", "classes", "gaps", "clean", "hedges")
 _SHAPE = ("hidden", "activation", "output", "loss", "initial_context")
@@ -22,9 +22,9 @@ def gather(
 ) -> Model:
     """A model that has a copy of each as a member. `remembered` are their earlier settings."""
     _require_agreement([_terms(model) for model in models])
-    task = task_of(models[0]).gathered([task_of(model) for model in models])
+    task = models[0].task.gathered([model.task for model in models])
     every = [
-        members_of(with_members(model, members_of(model).select([0], population=False), task=task))
+        with_members(model, model.networks.select([0], population=False), task=task).networks
         for model in models
     ]
     blueprints = [first(own.blueprints) for own in every]
@@ -99,7 +99,7 @@ def _gate(every: Sequence[Members]) -> Any:
 
 
 def _terms(model: Model) -> dict[str, object]:
-    members = members_of(model)
+    members = model.networks
     found: dict[str, object] = {"kind": type(model).__name__, "stages": members.stage_names}
     designs = {"": members.design} | {f"stage {s.name}'s ": s.cascaded for s in members.stages}
     for prefix, design in designs.items():
@@ -112,9 +112,9 @@ def _terms(model: Model) -> dict[str, object]:
         )
     if members.built is not None:
         network = members.architecture()
-        found |= task_of(model).terms
+        found |= model.task.terms
         return found | {"layers": model.architecture, "softmax_classes": network.class_ends}
-    return found | task_of(model).terms
+    return found | model.task.terms
 
 
 def _require_agreement(terms: Sequence[dict[str, object]]) -> None:

@@ -13,10 +13,10 @@ from cascade.limits import require_memory
 from cascade.models.cascades import Cascade
 from cascade.models.classifier import Classifier
 from cascade.models.kmeans import KMeans
-from cascade.models.model import Model, members_of, model_of
+from cascade.models.model import Model
 from cascade.models.network import Network
 from cascade.models.ngram import NGram
-from cascade.models.population import Population, population_of
+from cascade.models.populations import Population, population_of
 from cascade.models.predictor import Predictor
 from cascade.models.transducer import Transducer
 
@@ -35,7 +35,7 @@ def load(path: FilePath) -> Any:
         model = restored(archive)
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise CascadeError(f"{os.fspath(path)}: its description is unusable: {error}") from error
-    claim(model_of(model) if isinstance(model, Population) else model, path)
+    claim(model.whole if isinstance(model, Population) else model, path)
     return model
 
 
@@ -44,6 +44,6 @@ def restored(archive: Archive) -> Stored | Population:
     if metadata["kind"] not in _KINDS:
         raise CascadeError(f"it holds a {metadata['kind']!r:.40}, which this release lacks")
     model = unpacked(_KINDS[metadata["kind"]], archive, metadata)
-    if isinstance(model, Model) and members_of(model).is_population:
+    if isinstance(model, Model) and model.networks.is_population:
         return population_of(model)
     return model

@@ -40,6 +40,22 @@ class ModelView:
     _part: str = GATE
 
     @property
+    def whole(self) -> Model:
+        return self._model
+
+    @property
+    def task(self) -> Task[Any]:
+        return self._model._task
+
+    @property
+    def networks(self) -> Members:
+        return self._model._members
+
+    @property
+    def part_name(self) -> str:
+        return self.networks.part(self._part)
+
+    @property
     def weights(self) -> Tensors:
         """Read-only copies of the primary's weights (of a stage, its cascaded network's) as
         prediction uses them.
@@ -47,11 +63,11 @@ class ModelView:
         `0.weight` is (out, in), `0.recurrent` is (out, out), then come `0.bias`, `1.weight`, ...
         A population's have a first axis of members.
         """
-        return members_of(self).weights(self._part)
+        return self.networks.weights(self._part)
 
     def set_weights(self, weights: Mapping[str, ArrayLike]) -> None:
         """Assign some or all of `weights`. Training goes on from them, with a fresh optimiser."""
-        members_of(self).set_weights(self._part, weights)
+        self.networks.set_weights(self._part, weights)
 
 
 class Trainable(ModelView):
@@ -60,7 +76,7 @@ class Trainable(ModelView):
     @property
     def epochs(self) -> int:
         """How many whole epochs it has been trained for."""
-        return members_of(self).epochs
+        return self.networks.epochs
 
     @property
     def options(self) -> Settings:
@@ -69,25 +85,25 @@ class Trainable(ModelView):
         `fit(data, **model.options)` trains the same way again. Validation data is not among them,
         and `stages` has only what a stage does not inherit. Where members differ, it has an `Each`.
         """
-        options = members_of(self).options
+        options = self.networks.options
         some = next(filter(None, listed(options)), {})  # stands in for the untrained
         return gathered(each(lambda own: some and briefly(own or some), options))
 
     @property
     def kernels(self) -> str:
         """The kernel set that runs it: `dense` or `lanes`."""
-        with members_of(self).locked() as built:
+        with self.networks.locked() as built:
             return "lanes" if built.runs_in_lanes else "dense"
 
     @property
     def architecture(self) -> str:
         """The primary's layers, such as `27/10/10R/27`."""
-        return layers_of(members_of(self).architecture())
+        return layers_of(self.networks.architecture())
 
     @property
     def history(self) -> pd.DataFrame:
         """A long table: epoch, part, metric, value. Losses are means per target, in nats."""
-        members = members_of(self)
+        members = self.networks
         if members.built is None:
             return history_table(None, [], members.labels)
         with members.locked() as built:
@@ -123,10 +139,10 @@ class Trainable(ModelView):
             regrow: Let training restore what was removed.
             seed: Of the random damage; by default a fresh one.
         """
-        from cascade.models.population import population_of
+        from cascade.models.populations import population_of
 
         copies = lesioned(
-            members_of(self),
+            self.networks,
             part,
             seed,
             bool(regrow),
@@ -138,7 +154,7 @@ class Trainable(ModelView):
             weight_noise=weight_noise,
             noise=noise,
         )
-        twin = with_members(model_of(self), copies)
+        twin = with_members(self.whole, copies)
         return population_of(twin) if copies.is_population else twin
 
 
@@ -298,24 +314,8 @@ class Model(Trainable, Stored):
 T = TypeVar("T", bound=Task[Any])
 
 
-def model_of(view: ModelView) -> Model:
-    return view._model
-
-
-def members_of(view: ModelView) -> Members:
-    return view._model._members
-
-
-def part_of(view: ModelView) -> str:
-    return members_of(view).part(view._part)
-
-
-def task_of(view: ModelView) -> Task[Any]:
-    return view._model._task
-
-
 def require_task(view: object, kind: type[T], expected: str, name: str = "the model") -> T:
-    if isinstance(view, ModelView) and isinstance(task := task_of(view), kind):
+    if isinstance(view, ModelView) and isinstance(task := view.task, kind):
         return task
     found = type(view._model if isinstance(view, ModelView) else view).__name__
     raise CascadeError(f"{name} is a {found}; expected {expected}")

@@ -18,7 +18,7 @@ from cascade.engine.options import DEFAULTS, FIT, GATE, PRIMARY, FitOptions, Run
 from cascade.engine.tensors import Tensors
 from cascade.engine.training import checked
 from cascade.errors import CascadeError
-from cascade.models.model import Model, ModelView, members_of, require_task
+from cascade.models.model import Model, ModelView, require_task
 from cascade.models.parts import PartView, StageView
 from cascade.models.staged import Staged
 from cascade.tasks.arrays import require_one_sequence, sequences_of
@@ -28,7 +28,7 @@ Sequences: TypeAlias = Sequence[ArrayLike] | NDArray[Any]
 
 
 def _one_sequence(network: ModelView, inputs: ArrayLike) -> Data:
-    data = sequences_of(members_of(network).architecture(), [inputs])
+    data = sequences_of(network.networks.architecture(), [inputs])
     if not require_task(network, Vectors, "a Network").several_ids:
         require_one_sequence(inputs)
     return data
@@ -52,7 +52,7 @@ class Forwarding(ModelView):
         (a vector to pass as `state` to go on), then a list of each hidden layer's activations,
         (steps, units). `part` is `primary` or a stage's name; the default is the gate.
         """
-        members = members_of(self)
+        members = self.networks
         part = members.part(self._part if part is None else part)
         if return_hidden and part == GATE:
             raise CascadeError(
@@ -79,7 +79,7 @@ class Forwarding(ModelView):
         self, sequences: Sequences, *, part: str | int | None = None
     ) -> list[NDArray[np.float32]]:
         """The outputs, (steps, outputs), for each of many sequences. It is faster than a loop."""
-        members = members_of(self)
+        members = self.networks
         data = sequences_of(members.architecture(), sequences)
         found = members.predict(data, members.part(self._part if part is None else part), "outputs")
         return [members.own(found["outputs"][:, a:b]) for a, b in pairwise(data.offsets)]
@@ -94,7 +94,7 @@ class NetworkStage(StageView, NetworkPart):
 
     def segment(self, inputs: ArrayLike) -> NDArray[np.int32]:
         """The cluster, from 0, of each step of one sequence."""
-        members = members_of(self)
+        members = self.networks
         found = members.predict(_one_sequence(self, inputs), self.name, "clusters")
         return np.asarray(members.own(found["clusters"]))
 

@@ -24,7 +24,7 @@ from cascade.engine.stored import archive_of
 from cascade.engine.training import Training, lasting
 from cascade.errors import CascadeError, DivergedError
 from cascade.models.loading import restored
-from cascade.models.model import Model, members_of, single, task_of, with_members
+from cascade.models.model import Model, single, with_members
 from cascade.tasks.arrays import one_step
 from cascade.tasks.classification import Classification
 from cascade.tasks.transduction import Transduction
@@ -38,7 +38,7 @@ class _Patterns:
     """Turns words, ids and vectors into what the core takes."""
 
     def __init__(self, source: engine.PackedModel, model: Model) -> None:
-        self.source, task = source, task_of(model)
+        self.source, task = source, model.task
         self._predicts_words = isinstance(task, Words)
         # For inputs and for targets: how they are spelt, and the words that are taken as they are.
         self._spellings: list[Spelling | None] = [None, None]
@@ -195,7 +195,7 @@ class Learner:
             "ids_per_step": ids_per_step,
             "longest_episode": longest_episode,
         }
-        members = members_of(single(model)).select([0], population=False)
+        members = single(model).networks.select([0], population=False)
         earlier = first(members.given)
         asked = Training.of({**options, **form}, LEARNER)
         training = asked.after(lasting(earlier, LEARNER))
@@ -220,7 +220,7 @@ class Learner:
         with members.locked() as built:
             steps = training.given.get("update_every", 1) or longest_episode
             require_room_to_learn(built, steps + (training["window"] or 0))
-        task = task_of(model)
+        task = model.task
         if isinstance(task, Vectors) and ids_per_step > 1:
             task = replace(task, several_ids=True)
         archive = archive_of(with_members(model, members, task=task))

@@ -11,7 +11,7 @@ from cascade.data import Text
 from cascade.engine import Role
 from cascade.engine.tensors import ReadOnly, Tensors
 from cascade.errors import CascadeError
-from cascade.models.model import Model, ModelView, members_of
+from cascade.models.model import Model, ModelView
 from cascade.models.reading import Reader, network_scorer
 
 
@@ -35,7 +35,7 @@ class StageView(PartView):
     @property
     def associator_weights(self) -> Tensors:
         """Of a `nested` or `loose` stage, `shares`: each word's of its class."""
-        members = members_of(self)
+        members = self.networks
         with members.locked() as built:
             shares = [built.segmentation(i, self.name).shares for i in range(len(built))]
         if shares[0]:
@@ -45,7 +45,7 @@ class StageView(PartView):
     @property
     def prototypes(self) -> NDArray[np.float32]:
         """(clusters, units of the primary's first hidden layer)."""
-        members = members_of(self)
+        members = self.networks
         with members.locked() as built:
             found = [built.segmentation(i, self.name) for i in range(len(built))]
         started = [each.prototypes for each in found if len(each.prototypes)]
@@ -68,7 +68,7 @@ class Stage(StageView, Part):
     @property
     def classes(self) -> Any:
         """A dict from each word to its class, or for a population a list of them."""
-        members = members_of(self)
+        members = self.networks
         with members.locked() as built:
             members.require_started(self.name)
             found = [built.segmentation(i, self.name).classes for i in range(len(built))]

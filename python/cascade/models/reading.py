@@ -17,7 +17,7 @@ from cascade.engine.labels import Labels
 from cascade.engine.members import Arrays, Members
 from cascade.errors import CascadeError
 from cascade.models.generation import Generative, State
-from cascade.models.model import ModelView, members_of, model_of, part_of, require_task
+from cascade.models.model import ModelView, require_task
 from cascade.prediction import Floats, LanguageModel, Score, Scorer, in_step
 from cascade.tasks.words import Words
 
@@ -42,7 +42,7 @@ class Reader(ModelView, Generative):
 
     @property
     def _seeds(self) -> Sequence[int] | None:
-        return members_of(self).seeds if members_of(self).is_population else None
+        return self.networks.seeds if self.networks.is_population else None
 
     @property
     def _training_lines(self) -> Lines:
@@ -54,7 +54,7 @@ class Reader(ModelView, Generative):
 
     @property
     def _carries_context(self) -> bool:
-        with members_of(self).locked() as built:
+        with self.networks.locked() as built:
             return bool(self._context.get("carry_context", max(built.contexts)[0]))
 
     def _corpus(self, text: Text) -> Corpus:
@@ -75,20 +75,20 @@ class Reader(ModelView, Generative):
         return self._scorer().distributions(text)
 
     def _advance(self, last: Ids | None, state: State, position: int) -> tuple[Floats, State]:
-        members = members_of(self)
+        members = self.networks
         inputs = np.array([_words(self).start], np.int32) if last is None else last.copy()
         data = Data(np.arange(len(inputs) + 1), input_ids=inputs)
         afresh = members.context_options(self._context).fresh_steps(position + 1)[-1] == position
         states = None if afresh else np.asarray(state)[None]
         found = members.predict(
-            data, part_of(self), "outputs", "states", normalise=True, states=states
+            data, self.part_name, "outputs", "states", normalise=True, states=states
         )
         return found["outputs"][0], found["states"][0]
 
 
 class _InContext(Reader):
     def __init__(self, reader: Reader, context: Mapping[str, object]) -> None:
-        self._model, self._part, self._context = model_of(reader), part_of(reader), context
+        self._model, self._part, self._context = reader.whole, reader.part_name, context
 
 
 def _words(view: object) -> Words:
@@ -98,7 +98,7 @@ def _words(view: object) -> Words:
 class NetworkScorer(Scorer):
     def __init__(self, model: Reader) -> None:
         super().__init__(model)
-        self.task, self.members, self.part = _words(model), members_of(model), part_of(model)
+        self.task, self.members, self.part = _words(model), model.networks, model.part_name
         self._context = model._context
 
     @property

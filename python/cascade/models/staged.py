@@ -17,7 +17,7 @@ from cascade.engine.tensors import ReadOnly
 from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS
 from cascade.models.explaining import explanation
-from cascade.models.model import ModelView, members_of, task_of
+from cascade.models.model import ModelView
 from cascade.tasks.words import Words
 
 
@@ -63,28 +63,28 @@ class Staged(ModelView):
         if isinstance(clusters, str) and clusters.lower() == AUTO:
             if (classes, name, segmentation) != (None, None, DEFAULTS["segmentation"]):
                 raise CascadeError("auto chooses its stages' classes, names and segmentations")
-            for own in task_of(self).automatic_stages():
+            for own in self.task.automatic_stages():
                 self.add_stage(**{**given, "clusters": None, **own})
-            set_gate(members_of(self), AUTO)
+            set_gate(self.networks, AUTO)
             return self
         if (clusters is None) == (classes is None) and segmentation not in (NESTED, LOOSE):
             raise CascadeError("a stage needs either a number of clusters or classes=")
         numbered, count = (None, clusters) if classes is None else _numbered(classes)
         given |= {"clusters": count, "name": None if name is None else str(name)}
-        members_of(self).add_stage(
-            lambda primary: StageDesign.of(primary, given, numbered), task_of(self).stage_classes
+        self.networks.add_stage(
+            lambda primary: StageDesign.of(primary, given, numbered), self.task.stage_classes
         )
         return self
 
     @property
     def stages(self) -> list[str]:
         """The stages' names."""
-        return members_of(self).stage_names
+        return self.networks.stage_names
 
     @property
     def gate(self) -> dict[str, Any]:
         """Each part's share; a population's are arrays. A stage has none until it starts."""
-        members = members_of(self)
+        members = self.networks
         with members.locked() as built:
             shares = np.array(built.gate_shares).T
         names = [PRIMARY, *self.stages]
@@ -106,8 +106,8 @@ class Staged(ModelView):
                 `valid` now, and keeps that.
             valid: Text, or a Network's (inputs, targets).
         """
-        members = members_of(self)
-        task = task_of(self)
+        members = self.networks
+        task = self.task
         ways = {"fitted": task.fitted_gate, AUTO: task.automatic_gate}
         fitting = ways.get(gate) if isinstance(gate, str) else None
         is_in_use = members.epochs and members.started_stages
@@ -122,7 +122,7 @@ class Staged(ModelView):
 
 
 def explanation_of(model: ModelView) -> list[tuple[str, list[str]]]:
-    members, task = members_of(model), task_of(model)
+    members, task = model.networks, model.task
     if not members.epochs:
         raise CascadeError("the model has chosen nothing yet: fit it")
     inputs = map(str, range(members.architecture().inputs))

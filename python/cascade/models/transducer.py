@@ -16,7 +16,7 @@ from cascade.engine.options import DEFAULTS, MODEL, PRIMARY, FitOptions, RunOpti
 from cascade.engine.training import checked
 from cascade.errors import CascadeError
 from cascade.limits import require_memory
-from cascade.models.model import Model, ModelView, members_of, require_task, task_of
+from cascade.models.model import Model, ModelView, require_task
 from cascade.tasks.lexicon import NO_CUE, Cues, Lexicon, PairsLike
 from cascade.tasks.transduction import Transduction, terminators_of
 from cascade.tasks.words import given_tokenizer
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def is_transducer(model: object) -> bool:
     """Whether it is a Transducer or a population of them."""
-    return isinstance(model, ModelView) and isinstance(task_of(model), Transduction)
+    return isinstance(model, ModelView) and isinstance(model.task, Transduction)
 
 
 def transduction_of(model: object, name: str = "the model") -> Transduction:
@@ -60,7 +60,7 @@ class Transforming(ModelView):
             max_length: Stop after so many words if no terminator has come. By default, two more
                 than twice the longer of the source and the longest target of training.
         """
-        members = members_of(self)
+        members = self.networks
         written = transduction_of(self).written(members, sources, cue, max_length)
         lines = [list(map(" ".join, each)) for each in written]
         return members.own([each[0] for each in lines] if is_one_line(sources) else lines)
@@ -75,7 +75,7 @@ class Transforming(ModelView):
         """
         import pandas as pd
 
-        task, members = transduction_of(self), members_of(self)
+        task, members = transduction_of(self), self.networks
         prompts, words = task.prompts(sources, cue), np.array(self.output_vocabulary, object)
         decoded = task.decode(members, prompts, max_length)
         require_memory(100 * len(words) * sum(len(ids) for ids, _ in decoded), "the table")

@@ -12,7 +12,7 @@ from cascade.analysis.estimates import rows_with
 from cascade.experiments.experiment import Experiment, Label
 from cascade.experiments.folder import Folder
 from cascade.experiments.sources import Sets, Store
-from cascade.models.population import Population
+from cascade.models.populations import Population
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from cascade.data.ragged import offsets_of, rows_and_positions
 from cascade.engine import shuffled
 from cascade.errors import CascadeError, CascadeWarning
 from cascade.models.classifier import classification_of, is_classifier
-from cascade.models.model import ModelView, members_of, model_of, require_task, selected, task_of
+from cascade.models.model import ModelView, require_task, selected
 from cascade.models.parts import PartView
 from cascade.prediction import in_step, scorer_of
 from cascade.tasks.classification import END
@@ -79,14 +79,14 @@ def extract_automaton(
     if str(part) == "gate":
         raise CascadeError("the gate has no states of its own; expected the primary or a stage")
     whole("max_states", max_states, 1, 1000), whole("seed", seed, 0, MAX_SEED)
-    task = task_of(model)
+    task = model.task
     strings = classification_of(model).strings(data) if is_classifier(model) else task.read(data)
     if len(strings) < 5:
         raise CascadeError(f"found {len(strings)} strings; expected at least 5, and better 1,000")
     strings = strings[shuffled(len(strings), seed, 0)]
     fifth = len(strings) // 5
     halves = strings[fifth:], _leading(strings[:fifth], _TESTED)
-    if members_of(model).is_population:
+    if model.networks.is_population:
         name = model.name if isinstance(model, PartView) and part is None else part
         return _census(model, name, halves, max_states, seed, approximate)
     machine = _extracted(subject_of(model, part), *halves, max_states, seed)
@@ -119,8 +119,8 @@ def _census(
 
     groups: list[list[tuple[int, Machine]]] = []
     doubtful: list[tuple[int, Machine]] = []
-    for position in np.flatnonzero(~members_of(model).diverged).tolist():
-        member = selected(model_of(model), [position], population=False)
+    for position in np.flatnonzero(~model.networks.diverged).tolist():
+        member = selected(model.whole, [position], population=False)
         with warnings.catch_warnings():  # the text's would come once for each member
             warnings.simplefilter("ignore", CascadeWarning)
             machine = _extracted(subject_of(member, part), *halves, most, seed)

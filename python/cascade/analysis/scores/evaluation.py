@@ -12,7 +12,7 @@ from cascade.data import Corpus, LabeledStrings, MinimalPairs, Patterns
 from cascade.engine.labels import member_table
 from cascade.engine.members import Arrays
 from cascade.models.classifier import Classifying, classification_of
-from cascade.models.model import ModelView, members_of
+from cascade.models.model import ModelView
 from cascade.prediction import LanguageModel, perplexities, scorer_of
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def summarise_labeled(
     model: Classifying, data: LabeledStrings, *, by_length: bool
 ) -> list[Summary]:
     """One summary for each of a classifier's members."""
-    task, members = classification_of(model), members_of(model)
+    task, members = classification_of(model), model.networks
     means = task.hits(members, task.read(data)).mean(axis=1, keepdims=True)
     values = {"accuracy": means, "strings": np.full(means.shape, len(data))}
     breakdowns = {"by_length": ("length", model.accuracy(data, by="length"))} if by_length else {}

@@ -16,7 +16,7 @@ from cascade.engine.members import Arrays
 from cascade.engine.options import FIT, ContextOptions
 from cascade.engine.training import checked
 from cascade.errors import CascadeError
-from cascade.models.model import ModelView, members_of, part_of, require_task
+from cascade.models.model import ModelView, require_task
 from cascade.tasks.arrays import costs
 from cascade.tasks.patterns import outputs_on
 from cascade.tasks.vectors import Vectors
@@ -50,12 +50,12 @@ def score_patterns(
         )
     if number("threshold", threshold) <= 0:
         raise CascadeError(f"threshold is {threshold}; expected a number above 0")
-    patterns, members = sized(patterns, task.inputs, task.outputs), members_of(model)
+    patterns, members = sized(patterns, task.inputs, task.outputs), model.networks
     targets = sides_of(patterns)[1].dense()
     if not (scored := ~np.isnan(targets).all(axis=1)).any():
         raise CascadeError("no step of the patterns has a target")
     given = checked({name: FIT[name] for name in ContextOptions.__annotations__}, context)
-    outputs, targets = outputs_on(members, part_of(model), patterns, given), targets[scored]
+    outputs, targets = outputs_on(members, model.part_name, patterns, given), targets[scored]
     known, targets = ~np.isnan(targets), np.nan_to_num(targets)
     choices = np.unique(np.hstack([targets, known]), axis=0) if nearest else None
 

@@ -17,8 +17,8 @@ from cascade.data.corpus import normal_word
 from cascade.engine.members import Arrays
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
-from cascade.models.model import ModelView, members_of
-from cascade.models.population import Population
+from cascade.models.model import ModelView
+from cascade.models.populations import Population
 from cascade.models.transducer import Transducer, transduction_of
 from cascade.tasks.lexicon import PairsLike
 
@@ -79,7 +79,7 @@ class Scoring:
         auxiliaries: Auxiliaries | None = None,
         grammar: OutputGrammars | None = None,
     ) -> None:
-        self.task, self.members = transduction_of(model), members_of(cast(ModelView, model))
+        self.task, self.members = transduction_of(model), cast(ModelView, model).networks
         self.pairs = self.task.read(pairs)
         self.targets = self.task.lexicon.stripped(self.pairs.targets)
         self.groups: Arrays = {

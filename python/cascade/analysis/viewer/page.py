@@ -16,10 +16,10 @@ from cascade.data.readers.outputs import Output, output_file
 from cascade.engine.labels import named
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
-from cascade.models.model import ModelView, members_of, model_of, part_of
+from cascade.models.model import ModelView
 from cascade.models.network import Sequences
 from cascade.models.parts import PartView
-from cascade.models.population import Population, population_of
+from cascade.models.populations import Population, population_of
 
 _SCRIPTS = ("tools", "recording", "tape", "units", "bars", "plane", "weights", "controls")
 
@@ -64,9 +64,9 @@ def view(
         grammar: Its exact probabilities stand beside a word model's, and its classes give colours.
         member: Of a population, counted from 0; by default the first.
     """
-    first = part_of(model) if isinstance(model, PartView) else None
-    if isinstance(model, ModelView) and (members := members_of(model)).is_population:
-        many: Population = population_of(model_of(model))
+    first = model.part_name if isinstance(model, PartView) else None
+    if isinstance(model, ModelView) and (members := model.networks).is_population:
+        many: Population = population_of(model.whole)
         member = whole("member", 0 if member is None else member, 0, len(many) - 1)
         whose = [f"This is member {member} of {len(many):,} ({named(members.labels, member)})."]
         model = many[member]

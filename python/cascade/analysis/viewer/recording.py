@@ -18,7 +18,7 @@ from cascade.engine.design import layers_of
 from cascade.engine.options import GATE, PRIMARY
 from cascade.grammar import Grammar
 from cascade.models.classifier import is_classifier
-from cascade.models.model import Model, members_of
+from cascade.models.model import Model
 from cascade.models.network import Network, Sequences
 from cascade.models.predictor import Predictor
 from cascade.models.transducer import is_transducer
@@ -52,7 +52,7 @@ Plain = dict[str, Any]
 def recording(
     model: Model, data: object, targets: Sequences | None, grammar: Grammar | None
 ) -> Plain:
-    members, primary = members_of(model), subject_of(model)
+    members, primary = model.networks, subject_of(model)
     parts = [PRIMARY, *members.started_stages[:MOST_STAGES]]
     subjects = [subject_of(model, part) for part in parts]
     connections = [weights.connections_of(subject) for subject in subjects]
@@ -156,7 +156,7 @@ class _Recorder:
 
     def _run(self, model: Model, part: str, *wanted: str) -> dict[str, NDArray[Any]]:
         data, words = self._script.steps.data, isinstance(model, Predictor)
-        found = members_of(model).predict(data, part, *wanted, normalise=words)
+        found = model.networks.predict(data, part, *wanted, normalise=words)
         return {name: values[0][self._script.rows] for name, values in found.items()}
 
     def network(self, subject: Subject, connections: list[weights.Connections]) -> Plain:
@@ -185,7 +185,7 @@ class _Recorder:
 
     def frame(self, model: Model, parts: list[str]) -> Plain:
         """One epoch. A stage that had not started is None."""
-        members = members_of(model)
+        members = model.networks
         started = [PRIMARY, *members.started_stages]
         frame: Plain = {"parts": [self._part(model, p) if p in started else None for p in parts]}
         if len(parts) > 1:

@@ -33,11 +33,10 @@ def classify(
     from cascade.data.readers.tables import rows_of
     from cascade.engine.labels import member_table
     from cascade.models.classifier import classification_of
-    from cascade.models.model import members_of
 
     writing.check(output, Output.SCORES, overwrite, model, data)
     task = classification_of(opened := open_model(model), model)
-    strings, members = read_strings(data, **reading), members_of(opened)
+    strings, members = read_strings(data, **reading), opened.networks
     found = task.probabilities(members, task.strings(strings))
     table = member_table(
         members.labels,

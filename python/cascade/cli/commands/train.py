@@ -80,7 +80,6 @@ def train(
     from cascade.data.readers.files import on_disk
     from cascade.data.readers.outputs import Output, check_output
     from cascade.engine.checkpoints import run_file, save_run
-    from cascade.models.model import members_of, model_of
 
     if no_shuffle and flags["shuffle_seed"] is not None:
         raise CascadeError("--no-shuffle and --shuffle-seed both set the order; pass one")
@@ -133,7 +132,7 @@ def train(
     if resume:
         model = _interrupted(output, lasting)
         require_fit(model, str(output), corpus, data)
-        if not members_of(model).unfinished:
+        if not model.networks.unfinished:
             _require_same_data(model, corpus, output, data)
             if not _is_to_be_picked_from(model):
                 warn(f"{output} has finished training already")
@@ -144,29 +143,28 @@ def train(
         )
         run |= settings
     try:
-        if not resume or members_of(model).unfinished:
+        if not resume or model.networks.unfinished:
             (model.resume if resume else model.fit)(corpus, **run)
     except KeyboardInterrupt:
-        if members_of(model).last_epoch:
-            save_run(model_of(model), members_of(model), output)
+        if model.networks.last_epoch:
+            save_run(model.whole, model.networks, output)
             print(
                 f"interrupted; saved {run_file(output)}, which --resume finishes", file=sys.stderr
             )
         raise
-    if members_of(model).diverged.all():
+    if model.networks.diverged.all():
         raise cascade.DivergedError(f"every member of {output} has diverged")
     if _is_to_be_picked_from(model):
         model = _keep_best(model, run, output, partial(_second_try, corpus, data, encoding, run))
     if model.epochs:
         print_choices(model)
-    if isinstance(corpus, cascade.Corpus) and members_of(model).stages and model.epochs:
+    if isinstance(corpus, cascade.Corpus) and model.networks.stages and model.epochs:
         print(model.explain())
 
 
 def _is_to_be_picked_from(model: Any) -> bool:
-    from cascade.models.model import members_of
 
-    return isinstance(model, cascade.Population) and "best" in members_of(model).flags
+    return isinstance(model, cascade.Population) and "best" in model.networks.flags
 
 
 def _keep_best(
@@ -176,24 +174,22 @@ def _keep_best(
     second_try: Callable[[Any], Any],
 ) -> Any:
     from cascade.engine.checkpoints import reserve
-    from cascade.models.model import members_of
 
     if "valid" not in run:
         raise CascadeError(f"{output} was started with --best, which needs --valid")
     model = population.best(run["valid"], valid_classes=run.get("valid_classes"))
-    members_of(model).flags = members_of(population).flags
+    model.networks.flags = population.networks.flags
     model = second_try(model)
     reserve(model, output, overwrite=True)  # in place of the population
     model.save(output)
-    print(f"{output} was {members_of(model).selection}", file=sys.stderr)
+    print(f"{output} was {model.networks.selection}", file=sys.stderr)
     return model
 
 
 def _second_try(corpus: object, path: str, encoding: str, run: dict[str, Any], best: Any) -> Any:
     """Labels alone can leave every classifier at a simpler rule than the language's."""
-    from cascade.models.model import members_of
 
-    flags, valid = members_of(best).flags, run["valid"]
+    flags, valid = best.networks.flags, run["valid"]
     if not isinstance(best, cascade.Classifier) or "next_symbol" in flags:
         return best
     if (accuracy := best.accuracy(valid)) >= _SOLVED:
@@ -205,11 +201,11 @@ def _second_try(corpus: object, path: str, encoding: str, run: dict[str, Any], b
     )
     others, settings = _started(flags | {"next_symbol": True}, corpus, path, encoding)
     others.fit(corpus, **{**run, **settings, "checkpoint": None})
-    if members_of(others).diverged.all() or (other := others.best(valid)).accuracy(valid) < _SOLVED:
+    if others.networks.diverged.all() or (other := others.best(valid)).accuracy(valid) < _SOLVED:
         print(f"none of those reached {_SOLVED:.1%}, so the first stays", file=sys.stderr)
         return best
     print(f"that gives {other.accuracy(valid):.1%}, and is kept", file=sys.stderr)
-    members_of(other).flags = flags
+    other.networks.flags = flags
     return other
 
 
@@ -217,7 +213,6 @@ def _started(
     flags: dict[str, Any], corpus: object, path: str, encoding: str, valid: object = None
 ) -> tuple[Any, dict[str, Any]]:
     """The untrained model that these flags describe, and the options of its fit."""
-    from cascade.models.model import members_of
 
     given: dict[str, Any] = {name: parsed(name, value) for name, value in flags.items()}
     if "vocabulary" in given:
@@ -229,7 +224,7 @@ def _started(
         model = _untrained(given, cascade.Tokenizer(**splitting), corpus, path)
     if "seeds" in given:
         model = cascade.Population(model, range(model.seed, model.seed + int(given["seeds"])))
-    members_of(model).flags = flags
+    model.networks.flags = flags
     return model, _of(given, "rule", "fit")
 
 
@@ -292,21 +287,20 @@ def _with_stages(model: Any, given: dict[str, Any]) -> Any:
 def _interrupted(path: Path, flags: dict[str, str | bool]) -> Any:
     """The run to resume. Its flags may be repeated or left out, but not changed."""
     from cascade.engine.model_files import beside, holds_run
-    from cascade.models.model import members_of
 
     if holds_run(beside(path)):
         path = beside(path)
     if not path.is_file():
         raise CascadeError(f"there is no {path} to resume; start the run without --resume")
     model = cascade.load(path)
-    trained_here = isinstance(model, cascade.Population) and members_of(model).flags
+    trained_here = isinstance(model, cascade.Population) and model.networks.flags
     if not (
         trained_here
         or isinstance(model, cascade.Predictor | cascade.Transducer | cascade.Classifier)
-        or (isinstance(model, cascade.Network) and members_of(model).flags)
+        or (isinstance(model, cascade.Network) and model.networks.flags)
     ):
         raise CascadeError(f"{path} is a {type(model).__name__}; resume it from Python")
-    began = {name: _retyped(value) for name, value in members_of(model).flags.items()}
+    began = {name: _retyped(value) for name, value in model.networks.flags.items()}
     if began.pop("no_shuffle", False):
         began["shuffle_seed"] = "none"
     for name, value in flags.items():
@@ -325,9 +319,9 @@ def _meaning(name: str, typed: str | bool) -> object:
 
 
 def _require_same_data(model: Any, corpus: object, path: Path, data: str) -> None:
-    from cascade.models.model import model_of, was_trained_on
+    from cascade.models.model import was_trained_on
 
-    if not was_trained_on(model_of(model), corpus):
+    if not was_trained_on(model.whole, corpus):
         raise CascadeError(
             f"{path} has finished training, and on other data than {data}; to train on that, "
             "start a run without --resume"

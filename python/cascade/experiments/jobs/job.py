@@ -43,8 +43,8 @@ from cascade.experiments.schema import Action, Metric, Setting, merged
 from cascade.experiments.sources import DataSet, Sets, derived_seed, supplying_seeds
 from cascade.experiments.words import score_table
 from cascade.models.loading import load
-from cascade.models.model import add_automatic_stages, members_of, model_of, planned
-from cascade.models.population import Population
+from cascade.models.model import add_automatic_stages, planned
+from cascade.models.populations import Population
 from cascade.prediction import LanguageModel, scorer_of
 
 OWN = "own"  # as a shuffle_seed: each run has an order of its own
@@ -99,7 +99,7 @@ class _Run:
         self.kind.check(design.kind, job.sets)
         model = self.kind.build(design.options, job.sets)
         if self.kind.seeded and any(phase.add_stages for phase in job.setting.phase):
-            members_of(model).automatic = None
+            model.networks.automatic = None
         for stage in design.stages:
             add_stage(model, stage, job.sets.trains[0])
         self.model: Any = Population(model, job.seeds) if self.kind.seeded else model
@@ -116,9 +116,9 @@ class _Run:
     def rehearse(self) -> bool:
         job, in_lanes = self.job, False
         if self.kind.seeded:  # the data may decide its size and its stages
-            add_automatic_stages(model_of(self.model))
+            add_automatic_stages(self.model.whole)
             options = self._options(next(iter(job.setting.phases)))
-            valid = options.get("valid") if members_of(self.model).gate == "fitted" else None
+            valid = options.get("valid") if self.model.networks.gate == "fitted" else None
             self.model.fit(*self._data(job.sets.trains[0]), epochs=0, valid=valid, progress=False)
             in_lanes = self.model.kernels == "lanes"
         else:
@@ -187,7 +187,7 @@ class _Run:
         if due and self._note_scores(list(phases)[-1]):
             files["scores"] = self._scores()
         if job.seeds and (job.save_models or self.failures) and job.earlier is None:
-            files["models"] = archive_of(model_of(self.model)).encode()
+            files["models"] = archive_of(self.model.whole).encode()
         return Outcome(
             measurements=[(*key, values) for key, values in self.found.items()],
             diverged=list(self.diverged.values()),
@@ -212,8 +212,8 @@ class _Run:
 
         options = {**self._scene(phase).options, "callback": on_the_way}
         begun = self._epochs()
-        members_of(self.model).given = {}  # each phase states all of its options
-        fit = planned(model_of(self.model), train.data, options)
+        self.model.networks.given = {}  # each phase states all of its options
+        fit = planned(self.model.whole, train.data, options)
         length = first(fit.training)["epochs"]
         last, ahead = self.epoch + length, self.epoch - int(begun.max())
         epochs = range(self.epoch + 1, last)
@@ -264,7 +264,7 @@ class _Run:
         options = {**self._options(phase), "progress": False, "threads": self.threads}
         sets = self.job.sets.during(phase)
         if isinstance(self.model, Population):  # a metric's tables begin with the seed alone
-            members_of(self.model).own_settings.clear()
+            self.model.networks.own_settings.clear()
         return Scene(self.model, sets, options, self.job.data_seed, epoch=self.epoch)
 
     def _act(self, phase: str, when: str, actions: list[Action]) -> None:
@@ -288,14 +288,14 @@ class _Run:
         """The primary, the stages that have started, and the gate."""
         yield PRIMARY, self.model.part(PRIMARY) if self._stages else self.model
         if self._stages:
-            started = members_of(self.model).started_stages
+            started = self.model.networks.started_stages
             yield from ((name, self.model.part(name)) for name in started)
             yield GATE, self.model
 
     def _epochs(self) -> NDArray[np.int64]:
         if not self.model.epochs:  # it may have no weights yet
             return np.zeros(len(self.job.seeds), np.int64)
-        with members_of(self.model).locked() as members:
+        with self.model.networks.locked() as members:
             return np.array(members.epochs)
 
     def _note_divergence(self, phase: str) -> None:

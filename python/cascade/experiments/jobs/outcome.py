@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from cascade.engine.design import layers_of
 from cascade.engine.each import Each
-from cascade.models.model import members_of
+from cascade.models.model import Trainable
 
 Place = tuple[str, int, str, str, str]  # phase, epoch, part, test set, metric
 
 
-def used_by(model: Any) -> dict[str, Any]:
+def used_by(model: Trainable) -> dict[str, Any]:
     """In plain values. An option in which the members differ is a list under the key `each`."""
-    members = members_of(model)
+    members = model.networks
     options = {
         k: {"each": v.values} if isinstance(v, Each) else v for k, v in model.options.items()
     }

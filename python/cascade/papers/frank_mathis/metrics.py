@@ -7,7 +7,6 @@ from cascade.data import MinimalPairs
 from cascade.errors import CascadeError
 from cascade.experiments.metrics import Probe, Values, group_name, mismatch
 from cascade.experiments.pairs import pairs_of
-from cascade.models.model import members_of
 from cascade.models.transducer import transduction_of
 from cascade.papers.frank_mathis.data.lewis_elman import AUXILIARIES
 from cascade.prediction import scorer_of
@@ -45,7 +44,7 @@ def question_errors(probe: Probe) -> Values:
     if language is None:
         raise CascadeError('question_errors needs training data with source = "questions"')
     rows = []
-    for outputs in transduction_of(probe.model).written(members_of(probe.model), pairs):
+    for outputs in transduction_of(probe.model).written(probe.model.networks, pairs):
         wrong = np.flatnonzero(~comparison.same_words(outputs, pairs.targets))
         flags = [comparison.well_formed(outputs[wrong], language.trained_questions)]
         for against in (pairs[wrong], pairs[(wrong + 1) % len(pairs)]):

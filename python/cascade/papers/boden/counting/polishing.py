@@ -22,7 +22,6 @@ from cascade.analysis.states import Reals
 from cascade.errors import CascadeError
 from cascade.experiments.metrics import Scene
 from cascade.limits import require_memory
-from cascade.models.model import members_of
 from cascade.models.parts import Stage
 from cascade.models.reading import network_scorer
 from cascade.papers.boden.counting.levels import (
@@ -84,7 +83,7 @@ class _Problem:
 
     def __init__(self, stage: Stage, scene: Scene, tie: _Tie) -> None:
         sweep = require_sweep(scene.sets.get("valid"), "polish, for its validation data,")
-        with members_of(stage).locked() as members:
+        with stage.networks.locked() as members:
             architecture = members.architecture(stage.name)
         if architecture.outputs != 2 or [r for _, r in architecture.hidden] != ["R"]:
             raise CascadeError("polish needs a stage with 2 clusters and one recurrent layer")

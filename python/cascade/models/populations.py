@@ -23,7 +23,7 @@ from cascade.models.classifier import Classifier, Classifying, Labeled
 from cascade.models.ensemble import Ensemble
 from cascade.models.gathering import gather
 from cascade.models.generation import Generative
-from cascade.models.model import Model, Trainable, members_of, selected, task_of, with_members
+from cascade.models.model import Model, Trainable, selected, with_members
 from cascade.models.network import Forwarding, NetworkPart, NetworkStage, Sequences
 from cascade.models.parts import Part, Stage
 from cascade.models.picking import best_member
@@ -54,12 +54,12 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
         if not isinstance(seeds, Iterable):
             seeds = range(whole("the number of seeds", seeds, 1, MAX_SEEDS))
         given = [whole("a seed", seed, 0, MAX_SEED) for seed in _some(seeds, "seeds")]
-        if not members_of(model).is_new:
+        if not model.networks.is_new:
             raise CascadeError(
                 "the model has been trained or changed, but each seed would start afresh; pass an "
                 "untrained model or, for copies of this one, use Population.of([model] * n)"
             )
-        members = members_of(model).untrained([0], given, population=True)
+        members = model.networks.untrained([0], given, population=True)
         members.kernels = checked(MODEL, {"kernels": kernels})["kernels"] or members.kernels
         self._model = with_members(model, members)
 
@@ -87,7 +87,7 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
         """
         import pandas as pd
 
-        members = members_of(self)
+        members = self.networks
         table = pd.DataFrame({"member": range(len(self)), **members.labels})
         lost = members.built is not None and members.diverged.any()
         return table.assign(diverged=members.diverged) if lost else table
@@ -110,25 +110,23 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
 
         Its score there flatters it, so it says that it was picked: test it on other data.
         """
-        members = members_of(self)
+        members = self.networks
         given = {"valid": valid, "valid_marks": valid_marks, "valid_classes": valid_classes}
-        member = best_member(members, task_of(self), given, select)
+        member = best_member(members, self.task, given, select)
         model = self[member]
         picked = f"picked on validation data as the best of {len(self):,}"
-        members_of(model).selection = f"{picked} ({named(members.labels, member)})"
+        model.networks.selection = f"{picked} ({named(members.labels, member)})"
         return model
 
     @property
     def seeds(self) -> list[int]:
         """In the members' order."""
-        return list(members_of(self).seeds)
+        return list(self.networks.seeds)
 
     @property
     def diverged(self) -> list[int]:
         """The seeds whose last fit blew up. They keep the weights of their last whole epoch."""
-        return [
-            seed for seed, bad in zip(self.seeds, members_of(self).diverged, strict=True) if bad
-        ]
+        return [seed for seed, bad in zip(self.seeds, self.networks.diverged, strict=True) if bad]
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -204,7 +202,7 @@ class Population(Trainable, Reader, Staged, Forwarding, Transforming, Classifyin
         super().set_gate(weights if gate is None else gate, valid)
 
     def __len__(self) -> int:
-        return len(members_of(self).seeds)
+        return len(self.networks.seeds)
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
@@ -263,7 +261,7 @@ def _with_settings(model: Model | Population) -> Iterator[tuple[Model, dict[str,
     if not isinstance(model, Population):
         yield model, {}
         return
-    columns = members_of(model).own_settings
+    columns = model.networks.own_settings
     for n, member in enumerate(model):
         yield member, {name: column[n] for name, column in columns.items()}
 
