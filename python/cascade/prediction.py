@@ -23,9 +23,9 @@ from cascade.data import (
     with_boundary,
 )
 from cascade.data.corpus import in_passages
-from cascade.data.encoding import TRAIN_WITH_UNKNOWN, encode_or_advise
 from cascade.data.ragged import rows_and_positions
 from cascade.data.spelling import Lines, Spelling, spelling_of
+from cascade.data.vocabulary import TRAIN_WITH_UNKNOWN, encode_or_advise
 from cascade.engine.labels import Labels, labels_of, member_table
 from cascade.engine.options import FIT, ContextOptions
 from cascade.engine.training import checked

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import cascade
-from cascade.data.sentences import sentence_starts
+from cascade.data.boundaries import sentence_starts
 
 pytestmark = pytest.mark.filterwarnings("error::cascade.CascadeWarning")
 

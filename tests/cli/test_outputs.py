@@ -11,7 +11,7 @@ import pytest
 
 import cascade
 from cascade import CascadeError
-from cascade.data.readers import table_files
+from cascade.data import table_writing
 
 STIMULI = 'item,condition,sentence\n007,+wh,a b\n2,-wh,a a b b\n3,=1+1,a b\n4,"{=A1}",b\n'
 EXPERIMENT = """
@@ -206,7 +206,7 @@ def test_a_workbook_that_a_spreadsheet_has_saved_is_the_users(command):
     ids=["bell", "long", "many"],
 )
 def test_what_a_sheet_cannot_hold_is_refused(sentences, message, monkeypatch):
-    monkeypatch.setattr(table_files, "_MOST_ROWS", 3)
+    monkeypatch.setattr(table_writing, "_MOST_ROWS", 3)
     with pytest.raises(CascadeError, match=message):
         cascade.Corpus(sentences).save("out.xlsx")
     assert not Path("out.xlsx").exists()

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from cascade import CascadeError, CascadeWarning, Grammar
+from cascade.data.outputs import atomic_write, check_writable, is_reserved
 from cascade.data.readers import files
-from cascade.data.readers.files import atomic_write, check_writable, read_lines
+from cascade.data.readers.files import read_lines
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
@@ -72,7 +73,7 @@ def test_an_unwritable_path_is_refused_with_the_cause(tmp_path):
 
 @pytest.mark.parametrize("name", ["aux", "CON.csv", "lpt1.tar.gz", "why?.csv", "12:30.csv"])
 def test_a_name_that_windows_cannot_have_is_refused_only_there(tmp_path, name):
-    assert files.is_reserved(name) and not files.is_reserved("auxiliary.csv")
+    assert is_reserved(name) and not is_reserved("auxiliary.csv")
     if sys.platform == "win32":
         with pytest.raises(CascadeError, match="Windows allows no file to be named"):
             check_writable(tmp_path / name)

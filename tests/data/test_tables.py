@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cascade import CascadeError, CascadeWarning
-from cascade.data.readers.tables import escape, read_frame, unescape, write_frame
+from cascade.data.readers.tables import escape, read_frame, unescape
+from cascade.data.table_writing import write_frame
 
 
 @settings(derandomize=True, deadline=None, database=None)

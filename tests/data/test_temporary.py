@@ -7,11 +7,11 @@ import sys
 import pytest
 
 import cascade
-from cascade.data.readers.files import atomic_write
+from cascade.data.outputs import atomic_write
 
 KILLED = """
 import os, sys
-from cascade.data.readers.files import atomic_write
+from cascade.data.outputs import atomic_write
 with atomic_write(sys.argv[1]):
     os._exit(1)
 """
@@ -58,8 +58,8 @@ def test_a_locked_file_stays_though_its_process_is_not_seen(save, write, dead_wr
     assert left.exists()
 
 
-@pytest.mark.parametrize("name", [".cascade-99999999-0-elsewhere.tmp", ".cascade-99999999-0.tmp"])
-def test_another_machines_file_stays_for_a_day(save, write, name):
+def test_another_machines_file_stays_for_a_day(save, write):
+    name = ".cascade-99999999-0-elsewhere.tmp"
     left, users = write("half", name), write("mine", ".cascade-notes.tmp")
     save()
     assert left.exists()

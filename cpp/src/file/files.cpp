@@ -26,7 +26,7 @@ void write_all(std::FILE* file, const std::string& bytes, const fs::path& path) 
 }
 
 // A temporary file is .cascade-PID-COUNT-HOST.tmp, and is held while it is written.
-// data/readers/temporary.py in Python follows the same rules, so each removes what the other left.
+// data/outputs.py in Python follows the same rules, so each removes what the other left.
 constexpr std::string_view kPrefix = ".cascade-";
 constexpr std::string_view kSuffix = ".tmp";
 

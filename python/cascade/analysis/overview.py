@@ -22,8 +22,8 @@ from cascade.analysis.states import Reals, states_of
 from cascade.analysis.subject import VECTOR, Classes, Example, Examples, Held, Subject, subject_of
 from cascade.analysis.trajectories import held_name, plot_trajectory, spelt
 from cascade.data import LabeledStrings, Pairs, Patterns
+from cascade.data.outputs import Output, check_output
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import Output, check_output
 from cascade.engine.design import layers_of
 from cascade.engine.labels import named
 from cascade.engine.options import GATE, PRIMARY

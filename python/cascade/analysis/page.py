@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from cascade.data.outputs import Output, output_file
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import Output, output_file
 
 if TYPE_CHECKING:
     import pandas as pd

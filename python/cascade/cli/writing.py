@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from cascade.cli.options import refuse_overwriting
-from cascade.data.readers.outputs import Output, check_output
-from cascade.data.readers.table_files import save_table
-from cascade.data.readers.tables import write_rows
+from cascade.data.outputs import Output, check_output
+from cascade.data.table_writing import save_table, write_rows
 
 
 def check(output: Path | None, kind: Output, overwrite: bool, *inputs: str | None) -> None:

@@ -15,17 +15,16 @@ from typing import TypeAlias, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cascade.data.boundaries import EMPTY_SENTENCE, SENTENCE_END, is_prose, sentence_starts
+from cascade.data.outputs import Output, output_file
 from cascade.data.ragged import Ids, Offsets, Selection, chunks, gather, offsets_of, renumber
 from cascade.data.readers.files import FilePath, TextFile
 from cascade.data.readers.json_lines import json_fields
-from cascade.data.readers.markers import EMPTY_SENTENCE
-from cascade.data.readers.outputs import Output, output_file
 from cascade.data.readers.passages import Row, read_passages, sentences_of
 from cascade.data.readers.prose import SENTENCE_COLUMN, warn_unless_prose
 from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.table_files import is_table, save_table
 from cascade.data.readers.tables import Table, separator_of
-from cascade.data.sentences import SENTENCE_END, is_prose, sentence_starts
+from cascade.data.table_writing import is_table, save_table
 from cascade.errors import CascadeError, warn
 from cascade.limits import MAX_SENTENCE_LENGTH, require_at_most
 

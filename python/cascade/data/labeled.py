@@ -21,13 +21,13 @@ from cascade.data.corpus import (
     place_of,
     split_lines,
 )
+from cascade.data.outputs import Output
 from cascade.data.ragged import Selection
 from cascade.data.readers.files import FilePath, TextFile
 from cascade.data.readers.labeled_files import Row, flare_folder, flare_rows, labeled_rows
-from cascade.data.readers.outputs import Output
 from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.table_files import save_table
 from cascade.data.readers.tables import NUMBER
+from cascade.data.table_writing import save_table
 from cascade.errors import CascadeError, warn
 
 Label: TypeAlias = int | str

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, place_of, word_counts
+from cascade.data.outputs import Output
 from cascade.data.ragged import Selection, offsets_of
 from cascade.data.readers.files import FilePath, TextFile
-from cascade.data.readers.outputs import Output
 from cascade.data.readers.pair_files import (
     CUE_COLUMNS,
     SOURCE_COLUMNS,
@@ -22,8 +22,8 @@ from cascade.data.readers.pair_files import (
     read_pair_rows,
 )
 from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.table_files import save_table
 from cascade.data.readers.tables import fold, separator_for
+from cascade.data.table_writing import save_table
 from cascade.errors import CascadeError, warn
 
 Pair: TypeAlias = tuple[list[str], str, list[str]]

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cascade.data.boundaries import END, START
 from cascade.data.corpus import Corpus, cut_lines, keeps_markers, only_tokens
-from cascade.data.readers.markers import END, START
-from cascade.data.respelling import Respeller
-from cascade.data.tokenizer import Tokenizer, with_pieces
-from cascade.data.unmarking import unmarked_words
+from cascade.data.tokenizer import Tokenizer, is_punctuation, unmarked_words, with_pieces
 from cascade.data.vocabulary import BOUNDARY, Vocabulary
 
 # What a text's lines hold: a sentence each, now and then several, or mostly several.
@@ -24,6 +25,12 @@ _LONGEST_SENTENCE = 200  # words; a longer line is running text, with or without
 _LINES_LOOKED_AT = 1000
 _FEW_WORDS = 20  # distinct ones, below which they may well be meant as symbols
 _NEARLY_ALL = 0.9
+_LONGEST = 64  # characters in a word that is worth the search
+# What typesetting puts for a typewriter's characters, or adds unseen.
+_TYPED = str.maketrans("’‘ʼ“”„‐İ", "'''\"\"\"-I", "\u00ad\u200b\u2060\ufeff")
+_SIGNS = "-#%&*/@\\_§"  # punctuation that changes a word's meaning, so it is never dropped
+# Treebanks part words so: do n't, dog 's, l' eau, well - known.
+_JOINTS = [re.compile(joint) for joint in (r"(?i)(n't)$", r"('\w+)$", r"^(\w+')", r"([-–—'/])")]
 
 
 @dataclass(frozen=True)
@@ -93,8 +100,8 @@ class Spelling:
         return self.vocabulary is not None and word in self.vocabulary
 
     @cached_property
-    def _respeller(self) -> Respeller | None:
-        return None if self.vocabulary is None else Respeller(self.vocabulary)
+    def _respeller(self) -> _Respeller | None:
+        return None if self.vocabulary is None else _Respeller(self.vocabulary)
 
 
 # A spelling's tables are slow to make for a large vocabulary, and a model keeps one vocabulary.
@@ -118,3 +125,92 @@ def are_unspaced(corpora: Sequence[Corpus], fewest: int = _FEW_WORDS) -> bool:
         return False
     words = {corpus.words[i] for corpus in corpora for i in np.unique(corpus.ids).tolist()}
     return len(words) > fewest and max(map(len, words)) > 1
+
+
+def _form(word: str) -> str:
+    """Without ligatures, wide letters and curly quotes. Raised letters are phonetic, and stay."""
+    if word.isascii():
+        return word
+    plain = (
+        character
+        if unicodedata.decomposition(character).startswith(("<super>", "<sub>"))
+        else unicodedata.normalize("NFKC", character)
+        for character in word
+    )
+    return "".join(plain).translate(_TYPED)
+
+
+class _Respeller:
+    """Finds an unknown word among the known ones, under another case, form or punctuation."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    @cached_property
+    def _by_form(self) -> dict[str, str]:
+        """Of several words with one key, here and below, the first in the vocabulary wins."""
+        return {_form(word): word for word in self._vocabulary[::-1]}
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {_form(word).lower(): word for word in self._vocabulary[::-1]}
+
+    @cached_property
+    def _letters_have_case(self) -> bool:
+        """Whether `A` and `a` are different symbols, as in an alphabet of phonemes."""
+        capitals = (word for word in self._by_form if len(word) == 1 and word.isupper())
+        return any(letter.lower() in self._by_form for letter in capitals)
+
+    def __call__(self, word: str) -> list[str]:
+        """The known words that it stands for; failing that, itself, apart from any known marks."""
+        if word in self._vocabulary or len(word) > _LONGEST:
+            return [word]
+        inside = [i for i, character in enumerate(word) if not is_punctuation(character)]
+        if not inside:
+            return self._known(word) or self._all_known(list(word)) or [word]
+        first, last = inside[0], inside[-1] + 1
+        # As few marks as possible are parted from it, since "mr." and "'s" may be words.
+        spans = product(range(first + 1), range(last, len(word) + 1))
+        for start, stop in sorted(spans, key=lambda span: span[0] - span[1]):
+            if found := self._known(word[start:stop]) or self._parted(word[start:stop]):
+                before, after = self._marks(word[:start]), self._marks(word[stop:])
+                if before is not None and after is not None:
+                    return [*before, *found, *after]
+        before, after = self._marks(word[:first]), self._marks(word[last:])
+        if before is None or after is None or not (before or after):
+            return [word]
+        return [*before, word[first:last], *after]
+
+    def without_unknown_marks(self, pieces: list[str]) -> list[str]:
+        """For a word that a tokenizer has parted from its marks already."""
+        marks = {piece for piece in pieces if len(piece) == 1 and is_punctuation(piece)}
+        if marks.issuperset(pieces):
+            return pieces
+        return [piece for piece in pieces if piece not in marks or self._marks(piece) != []]
+
+    def _known(self, word: str) -> list[str]:
+        """The one word that differs from it only in case or form, or none."""
+        form = _form(word)
+        found = word if word in self._vocabulary else self._by_form.get(form)
+        if not found and not (len(form) == 1 and self._letters_have_case):
+            found = self._by_form.get(form.lower()) or self._by_lower_case.get(form.lower())
+        return [found] if found else []
+
+    def _all_known(self, pieces: list[str]) -> list[str]:
+        found = [known for piece in pieces for known in self._known(piece)]
+        return found if len(found) == len(pieces) else []
+
+    def _parted(self, word: str) -> list[str]:
+        for joint in _JOINTS:
+            pieces = [piece for piece in joint.split(_form(word)) if piece]
+            if len(pieces) > 1 and (found := self._all_known(pieces)):
+                return found
+        return []
+
+    def _marks(self, marks: str) -> list[str] | None:
+        """Those that are known; None if one is unknown and cannot be dropped."""
+        if whole := self._known(marks):
+            return whole
+        if any(mark in _SIGNS and not self._known(mark) for mark in marks):
+            return None
+        return [known for mark in marks for known in self._known(mark)]

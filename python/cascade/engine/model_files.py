@@ -6,8 +6,8 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from cascade import _core
+from cascade.data.outputs import OVERWRITE, Output, check_output, is_occupied, kind_of
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import OVERWRITE, Output, check_output, is_occupied, kind_of
 from cascade.errors import CascadeError
 
 # For each model, the files that it was loaded from or saved to, as they were then.

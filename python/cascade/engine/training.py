@@ -9,7 +9,7 @@ from typing import Any
 
 from cascade import _core
 from cascade.arguments import only_known, plain, whole
-from cascade.data.readers.files import check_writable
+from cascade.data.outputs import check_writable
 from cascade.engine.each import Each, Varying, each, spread
 from cascade.engine.options import DEFAULTS, FIT, PRIMARY, RULE, RUN, Option
 from cascade.errors import CascadeError

@@ -16,9 +16,10 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from cascade import engine
-from cascade.data.readers.files import FilePath, atomic_write, is_reserved, on_disk
-from cascade.data.readers.outputs import is_workbook
-from cascade.data.readers.tables import unescape, write_rows
+from cascade.data.outputs import atomic_write, is_reserved, is_workbook
+from cascade.data.readers.files import FilePath, on_disk
+from cascade.data.readers.tables import unescape
+from cascade.data.table_writing import write_rows
 from cascade.errors import CascadeError
 from cascade.experiments.experiment import COLUMNS, Experiment
 from cascade.experiments.jobs import changes

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from cascade.arguments import only_known
+from cascade.data.outputs import Output
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import Output
-from cascade.data.readers.table_files import save_table
-from cascade.data.readers.tables import read_frame, rows_of
+from cascade.data.readers.tables import read_frame
+from cascade.data.table_writing import rows_of, save_table
 from cascade.errors import CascadeError
 from cascade.experiments import overview
 from cascade.experiments.experiment import COLUMNS, Experiment, Label

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from cascade.arguments import whole
+from cascade.data.outputs import Output, check_output, output_file
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import Output, check_output, output_file
 from cascade.engine import Archive, Role, version
 from cascade.engine.members import Built
 from cascade.engine.options import GATE, PRIMARY

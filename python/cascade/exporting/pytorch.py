@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import BOUNDARY, Tokenizer
-from cascade.data.readers.markers import START
+from cascade.data.boundaries import START
 from cascade.engine.options import PRIMARY
 from cascade.errors import CascadeError, warn
 from cascade.models.model import Model, ModelView, single

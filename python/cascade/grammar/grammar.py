@@ -17,8 +17,8 @@ import numpy as np
 from cascade.arguments import seed_or_fresh
 from cascade.data import Corpus, Encoded, Text, Vocabulary
 from cascade.data.corpus import blanks_skipped, normal_word, place_of
+from cascade.data.outputs import Output, output_file
 from cascade.data.readers.files import FilePath, TextFile, on_disk
-from cascade.data.readers.outputs import Output, output_file
 from cascade.data.spelling import Lines, lines_in
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError, warn

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import Encoded
+from cascade.data.boundaries import START
 from cascade.data.ragged import offsets_of
-from cascade.data.readers.markers import START
 from cascade.engine.labels import Labels
 from cascade.prediction import Floats, Score, Scorer
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cascade import papers
 from cascade.arguments import only_known, whole
-from cascade.data.readers.files import FilePath, atomic_write
-from cascade.data.readers.outputs import OVERWRITE, Output, check_output, is_occupied
+from cascade.data.outputs import OVERWRITE, Output, atomic_write, check_output, is_occupied
+from cascade.data.readers.files import FilePath
 from cascade.errors import CascadeError
 from cascade.experiments.experiment import Experiment
 from cascade.experiments.folder import Folder

@@ -13,7 +13,7 @@ from cascade.data import Corpus, Pairs, Text, Tokenizer, Vocabulary, as_corpus
 from cascade.data.corpus import normal_word
 from cascade.data.pairs import pairs_of
 from cascade.data.spelling import Spelling, are_unspaced, spelling_of
-from cascade.data.unmarking import unmarked
+from cascade.data.tokenizer import unmarked
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import Design
 from cascade.engine.each import Varying, distinct

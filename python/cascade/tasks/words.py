@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, Text, Tokenizer, Vocabulary, as_corpus, encode
 from cascade.data.corpus import in_passages, word_counts
-from cascade.data.encoding import UnknownWordError
 from cascade.data.spelling import Lines, Spelling, lines_in, spelling_of
-from cascade.data.vocabulary import commonest_words, require_words
+from cascade.data.vocabulary import UnknownWordError, commonest_words, require_words
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import LOOSE, NESTED, Blueprint, Design, StageDesign
 from cascade.engine.each import Each, Varying, distinct, each, listed

@@ -15,11 +15,11 @@ from cascade.analysis.automata import drawing
 from cascade.analysis.automata.graphs import Mask, Table, first_difference, visited
 from cascade.arguments import rectangular
 from cascade.data import LabeledStrings, Text, Tokenizer, Vocabulary, encode
-from cascade.data.encoding import Encoded
 from cascade.data.labeled import as_strings
+from cascade.data.outputs import Output, output_file
 from cascade.data.ragged import chunks
 from cascade.data.readers.files import FilePath, read_lines
-from cascade.data.readers.outputs import Output, output_file
+from cascade.data.vocabulary import Encoded
 from cascade.errors import CascadeError
 from cascade.models.generation import Generative
 from cascade.prediction import Floats

@@ -14,8 +14,7 @@ from cascade.data.corpus import cut_lines, only_tokens, verbatim
 from cascade.data.ragged import Offsets
 from cascade.data.spelling import Lines
 from cascade.data.stimuli import Stimuli
-from cascade.data.tokenizer import with_pieces
-from cascade.data.unmarking import unmarked_words
+from cascade.data.tokenizer import unmarked_words, with_pieces
 from cascade.prediction import LanguageModel, Measures, Scorer, in_context, scorer_of
 
 

@@ -11,8 +11,8 @@ from importlib.resources import files
 from cascade.analysis.subject import Examples, subject_of
 from cascade.analysis.viewer.recording import Plain, recording
 from cascade.arguments import whole
+from cascade.data.outputs import Output, output_file
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import Output, output_file
 from cascade.engine.labels import named
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar

@@ -53,8 +53,8 @@ def analyze(
     import cascade
     from cascade.analysis import overview
     from cascade.cli import writing
-    from cascade.data.readers.outputs import Output
-    from cascade.data.word_classes import read_word_classes
+    from cascade.data.outputs import Output
+    from cascade.data.vocabulary import read_word_classes
 
     if grammar is not None and classes is not None:
         raise CascadeError("--grammar and --classes both give the words' classes; pass one")

@@ -41,7 +41,7 @@ def automaton(
     from cascade.cli import writing
     from cascade.cli.opening import read_for
     from cascade.data.formats import read_strings
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
     from cascade.models.classifier import is_classifier
 
     if output is not None:

@@ -29,8 +29,8 @@ def classify(
 
     from cascade.cli import writing
     from cascade.data.formats import read_strings
-    from cascade.data.readers.outputs import Output
-    from cascade.data.readers.tables import rows_of
+    from cascade.data.outputs import Output
+    from cascade.data.table_writing import rows_of
     from cascade.engine.labels import member_table
     from cascade.models.classifier import classification_of
 

@@ -68,7 +68,7 @@ def evaluate(
     from cascade.analysis.scores.transformations import Scoring
     from cascade.cli import writing
     from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns, read_data
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
 
     writing.check(output, Output.SCORES, overwrite, model, data, grammar, train, classes)
     encoding = reading["encoding"]

@@ -26,7 +26,7 @@ def export(
     """Write a model as an ONNX file."""
     import cascade
     from cascade.cli import writing
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
 
     writing.check(output, Output.ONNX, overwrite, model)
     cascade.export(

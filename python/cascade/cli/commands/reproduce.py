@@ -43,7 +43,7 @@ def reproduce(
         return
     from cascade.cli import writing
     from cascade.cli.terminal import print_findings, print_written
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
     from cascade.experiments.running import How
     from cascade.papers.reproducing import REPORT, copy_experiments, reproduced
 

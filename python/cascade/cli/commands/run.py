@@ -36,7 +36,7 @@ def run(
     import cascade
     from cascade.cli import writing
     from cascade.cli.terminal import print_table, print_written
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
     from cascade.experiments.overview import overview, page, ranked
 
     report_file = output / "report.html" if report else None

@@ -43,8 +43,8 @@ def sample(
     from cascade.data import Corpus
     from cascade.data.corpus import lines_of
     from cascade.data.labeled import table_of
-    from cascade.data.readers.outputs import Output, is_occupied
-    from cascade.data.readers.table_files import is_table
+    from cascade.data.outputs import Output, is_occupied
+    from cascade.data.table_writing import is_table
     from cascade.grammar import Grammar
     from cascade.grammar.labeled import sample_labeled
 

@@ -63,9 +63,9 @@ def score(
     from cascade.analysis.scores.stimuli import Wanted, scored_batches
     from cascade.cli import writing
     from cascade.data import Corpus
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
     from cascade.data.readers.reading import Reading
-    from cascade.data.readers.tables import rows_of
+    from cascade.data.table_writing import rows_of
 
     writing.check(output, Output.SCORES, overwrite, model, text, grammar, frequencies)
     how = Reading(**reading)

@@ -77,8 +77,8 @@ def train(
     stays until then.
     """
     from cascade.data import read_data
+    from cascade.data.outputs import Output, check_output
     from cascade.data.readers.files import on_disk
-    from cascade.data.readers.outputs import Output, check_output
     from cascade.engine.checkpoints import run_file, save_run
 
     if no_shuffle and flags["shuffle_seed"] is not None:

@@ -39,7 +39,7 @@ def view(
     """
     from cascade import analysis
     from cascade.cli import writing
-    from cascade.data.readers.outputs import Output
+    from cascade.data.outputs import Output
 
     writing.check(output, Output.PAGE, overwrite, model, data, grammar)
     opened, items = networks_and_data(model, data, reading)

@@ -1,4 +1,4 @@
-"""Reading text files as people save them, and writing files without ever leaving half of one."""
+"""Reading text files as people save them."""
 
 import bz2
 import codecs
@@ -16,7 +16,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from cascade.data.readers import temporary
 from cascade.data.readers.reading import Reading
 from cascade.errors import CascadeError, warn
 from cascade.limits import MAX_LINE_LENGTH
@@ -26,7 +25,6 @@ FilePath = str | os.PathLike[str]
 MODEL_MAGIC = b"CASCADE\0"
 _HEAD_LINES = 50
 _SIGNATURE = 512  # bytes
-_RESERVED = re.compile(r'(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\..*)?|.*[<>:"|?*].*', re.IGNORECASE)
 # No encoding reads these, and Rich Text would pass for sentences.
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, such as .xlsx or .docx. Save it as CSV or plain text",
@@ -46,7 +44,7 @@ class _Compression(NamedTuple):
     open: Callable[[IO[bytes], str], Any]  # the three file classes have no typed base in common
 
 
-_COMPRESSIONS = {
+COMPRESSIONS = {
     # No name and no time, so that the same text gives the same bytes.
     ".gz": _Compression("gzip", b"\x1f\x8b", lambda raw, mode: gzip.GzipFile("", mode, 6, raw, 0)),
     ".bz2": _Compression("bzip2", b"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
@@ -56,13 +54,13 @@ _COMPRESSIONS = {
 
 def compression_of(start: bytes) -> _Compression | None:
     """What a file that begins so is compressed with."""
-    return next((each for each in _COMPRESSIONS.values() if re.match(each.signature, start)), None)
+    return next((each for each in COMPRESSIONS.values() if re.match(each.signature, start)), None)
 
 
 def unpacked_name(path: FilePath) -> str:
     """A file's name without its folder and any `.gz`, `.bz2` or `.xz`, in NFC."""
     file = Path(path)
-    name = file.stem if file.suffix.lower() in _COMPRESSIONS else file.name
+    name = file.stem if file.suffix.lower() in COMPRESSIONS else file.name
     return unicodedata.normalize("NFC", name)
 
 
@@ -211,84 +209,3 @@ class TextFile:
 
     def warn(self, line: int, doubt: str) -> None:
         warn(f"{self.name}, line {line}: {doubt}")
-
-
-def is_reserved(name: str) -> bool:
-    """Whether Windows has no file of this name, as with `aux`, `aux.csv` and `why?`."""
-    return bool(_RESERVED.fullmatch(name))
-
-
-def _is_device(path: Path) -> bool:
-    return path.exists() and not path.is_file() and not path.is_dir()
-
-
-def check_writable(path: FilePath) -> None:
-    """Refuse a path that a file cannot be saved to, so that no work is done in vain."""
-    if sys.platform == "win32" and is_reserved(name := Path(path).name) and name.lower() != "nul":
-        raise CascadeError(f"cannot write {path}: Windows allows no file to be named {name}")
-    if _is_device(Path(path)):
-        return
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise CascadeError(f"cannot write {path}: it is a folder; expected a file name")
-    if not target.parent.is_dir():
-        raise CascadeError(f"cannot write {path}: the folder {target.parent} does not exist")
-    if target.exists() and not os.access(target, os.W_OK):
-        raise CascadeError(f"cannot write {path}: the file is read-only")
-    try:
-        temporary.discard(temporary.open_temporary(target.parent))
-    except OSError as error:
-        raise CascadeError(f"cannot write {path}: {error.strerror}") from None
-    if sys.platform == "win32" and target.exists():
-        try:
-            temporary.rename(target, target)
-        except PermissionError:
-            raise CascadeError(
-                f"cannot write {path}: a program such as Excel has it open; close it there"
-            ) from None
-
-
-@contextmanager
-def atomic_write(path: FilePath, *, binary: bool = False) -> Iterator[IO[Any]]:
-    """Give a stream (UTF-8 text unless `binary`) whose contents replace `path` once complete.
-
-    A name that ends in `.gz`, `.bz2` or `.xz` is compressed.
-    """
-    check_writable(path)
-    with _naming(path), ExitStack() as stack:
-        stream: Any
-        if _is_device(Path(path)):
-            stream = stack.enter_context(Path(path).open("wb"))
-        else:
-            stream = stack.enter_context(_replacing(Path(path).resolve()))
-        if compression := _COMPRESSIONS.get(Path(path).suffix):
-            stream = stack.enter_context(compression.open(stream, "wb"))
-        if not binary:
-            stream = io.TextIOWrapper(stream, encoding="utf-8", newline="")
-            stack.callback(stream.detach)
-        yield stream
-
-
-@contextmanager
-def _naming(path: FilePath) -> Iterator[None]:
-    """A full disk does not say which file."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno and not error.filename:
-            error.filename = os.fspath(path)
-        raise
-
-
-@contextmanager
-def _replacing(target: Path) -> Iterator[IO[bytes]]:
-    temporary.remove_abandoned(target.parent)
-    with temporary.open_temporary(target.parent) as stream:
-        try:
-            yield stream
-            if target.exists():
-                Path(stream.name).chmod(target.stat().st_mode)
-            temporary.commit(stream, target)
-        except BaseException:
-            temporary.discard(stream)
-            raise

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, pairwise, product
 
+from cascade.data.boundaries import sentence_starts
 from cascade.data.readers.tables import NUMBER, Table, fold
-from cascade.data.sentences import sentence_starts
 from cascade.errors import CascadeError
 
 _MISSING = ("NA", "#N/A", "N/A", "n/a", "NaN")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-from cascade.data.readers.markers import without_markers
+from cascade.data.boundaries import without_markers
 from cascade.errors import CascadeError
 
 FORMATS = (

@@ -1,4 +1,4 @@
-"""The one reader and the one writer of CSV and tab-separated files.
+"""The one reader of CSV and tab-separated files.
 
 The rule for reading: the header is the first line that names the wanted columns, in any letter
 case, when split at tabs, commas or semicolons. That fixes the separator; lines above it are a
@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median_low
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from cascade.data.readers.files import FilePath, TextFile, unpacked_name
 from cascade.data.readers.json_lines import json_fields, json_rows
@@ -400,28 +400,3 @@ def read_frame(
 
     table = Table.require(TextFile(path, Reading(encoding, raw=raw)), columns)
     return pd.DataFrame([cells for _, cells in table], columns=list(table.header), dtype=str)
-
-
-def write_rows(
-    rows: Iterable[Iterable[object]], stream: IO[str], *, separator: str = ",", raw: bool = False
-) -> None:
-    """Write rows of text and numbers. `raw` leaves text that looks like a formula as it is."""
-    if not raw:
-        rows = ([escape(c) if isinstance(c, str) else c for c in row] for row in rows)
-    csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(rows)
-
-
-def write_frame(
-    frame: pd.DataFrame, stream: IO[str], *, header: bool = True, raw: bool = False
-) -> None:
-    """Write a table as CSV, without its index."""
-    write_rows(islice(rows_of([frame]), 0 if header else 1, None), stream, raw=raw)
-
-
-def rows_of(frames: Iterable[pd.DataFrame]) -> Iterator[Sequence[object]]:
-    """The header and the rows of a table that comes in parts. Missing values are empty cells."""
-    for number, frame in enumerate(frames):
-        if number == 0:
-            yield list(frame.columns)
-        columns = [column.to_numpy(dtype=object, na_value="") for _, column in frame.items()]
-        yield from zip(*columns, strict=True)

@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from cascade import engine
 from cascade.arguments import only_known
 from cascade.data import Corpus
-from cascade.data.readers.tables import write_frame
+from cascade.data.table_writing import write_frame
 from cascade.engine.each import Each, first
 from cascade.engine.fitting import Fit, finish
 from cascade.engine.options import GATE, PRIMARY

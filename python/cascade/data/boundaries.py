@@ -1,14 +1,33 @@
-"""Where one sentence ends and the next begins, within running text."""
+"""Where a sentence starts and ends: at another tool's markers, or by its punctuation."""
 
 import re
 from collections.abc import Sequence
 
-from cascade.data.readers.markers import END, START
-
+EMPTY_SENTENCE = "</s>"  # as a line or a cell; a blank one would be skipped
+START = re.compile(
+    r"^(?:(?i:<s>|[<\[]\|?(?:bos|sos|cls|start|startoftext|begin_of_text)\|?[>\]])|_*[BS]OS_*$)"
+)
+END = re.compile(
+    r"(?:(?i:<[/\\]s>|[<\[]\|?(?:eos|sep|end|stop|endoftext|end_of_text)\|?[>\]])|^_*EOS_*)$"
+)
 SENTENCE_END = re.compile(r"[.?!。？！…]['\"’”»)\]]*$")
 _CLOSING = re.compile(r"['’”»)\].?!]+")
 _SHORT_FORMS = "mr|mrs|ms|dr|prof|st|mt|jr|sr|vs|gov|sen|capt|lt|sgt|inc|corp|ltd"
 _ABBREVIATION = re.compile(rf"\W*(?:(?i:{_SHORT_FORMS}|[a-z](?:\.[a-z])+)|[A-HJ-Z])\.")
+
+
+def without_markers(words: list[str]) -> list[str]:
+    """The same list, less the markers at its ends. N-gram tools write several in a row."""
+    first = 0
+    while first < len(words) and (found := START.match(words[first])):
+        words[first] = words[first][found.end() :]
+        if not words[first]:
+            first += 1
+    del words[:first]
+    while words and (found := END.search(words[-1])):
+        if rest := words.pop()[: found.start()]:
+            words.append(rest)
+    return words
 
 
 def _letters(words: Sequence[str]) -> str:

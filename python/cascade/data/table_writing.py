@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import IO, Any
+from itertools import islice
+from typing import IO, TYPE_CHECKING, Any
 
+from cascade.data.outputs import WORKBOOK_AUTHOR, Output, is_workbook, output_file
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.outputs import WORKBOOK_AUTHOR, Output, is_workbook, output_file
-from cascade.data.readers.tables import separator_of, write_rows
+from cascade.data.readers.tables import escape, separator_of
 from cascade.errors import CascadeError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767  # of a sheet
 _MOST_DIGITS = 15  # that a spreadsheet keeps of a whole number
@@ -73,3 +78,28 @@ def _cell(sheet: Any, value: object, place: str) -> object:
     cell = WriteOnlyCell(sheet, text)
     cell.data_type, cell.number_format = "s", "@"
     return cell
+
+
+def write_rows(
+    rows: Iterable[Iterable[object]], stream: IO[str], *, separator: str = ",", raw: bool = False
+) -> None:
+    """Write rows of text and numbers. `raw` leaves text that looks like a formula as it is."""
+    if not raw:
+        rows = ([escape(c) if isinstance(c, str) else c for c in row] for row in rows)
+    csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(rows)
+
+
+def write_frame(
+    frame: pd.DataFrame, stream: IO[str], *, header: bool = True, raw: bool = False
+) -> None:
+    """Write a table as CSV, without its index."""
+    write_rows(islice(rows_of([frame]), 0 if header else 1, None), stream, raw=raw)
+
+
+def rows_of(frames: Iterable[pd.DataFrame]) -> Iterator[Sequence[object]]:
+    """The header and the rows of a table that comes in parts. Missing values are empty cells."""
+    for number, frame in enumerate(frames):
+        if number == 0:
+            yield list(frame.columns)
+        columns = [column.to_numpy(dtype=object, na_value="") for _, column in frame.items()]
+        yield from zip(*columns, strict=True)
