@@ -17,7 +17,11 @@ void register_machine(py::module_& module) {
     } catch (const core::Error& error) {
       // A message may quote bytes from a damaged file.
       const auto text = py::bytes(error.what()).attr("decode")("utf-8", "replace");
-      py::set_error(py::module_::import("cascade.errors").attr("CascadeError"), text);
+      const py::object raised = py::module_::import("cascade.errors").attr("CascadeError")(text);
+      if (const auto* bad = dynamic_cast<const core::BadValue*>(&error)) {
+        raised.attr("culprit") = bad->option;
+      }
+      py::set_error(py::type::handle_of(raised), raised);
     } catch (const std::filesystem::filesystem_error& error) {
       const int number = error.code().default_error_condition().value();  // as errno counts
       const py::module_ os = py::module_::import("os");

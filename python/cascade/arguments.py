@@ -23,7 +23,8 @@ def whole(name: str, value: object, least: int = 1, most: int = 10**9) -> int:
         or not least <= int(value) <= most
     ):
         raise CascadeError(
-            f"{name} is {value!r:.60}; expected a whole number from {least} to {most:,}"
+            f"{name} is {value!r:.60}; expected a whole number from {least} to {most:,}",
+            culprit=name,
         )
     return int(value)
 
@@ -46,7 +47,7 @@ def plain(value: object) -> object:
 
 def number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise CascadeError(f"{name} is {value!r:.60}; expected a finite number")
+        raise CascadeError(f"{name} is {value!r:.60}; expected a finite number", culprit=name)
     return float(value)
 
 
@@ -59,7 +60,8 @@ def rectangular(name: str, values: ArrayLike) -> NDArray[Any]:
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise CascadeError(f"{name} is {value!r:.60}; expected one of {', '.join(choices)}")
+        expected = f"expected one of {', '.join(choices)}"
+        raise CascadeError(f"{name} is {value!r:.60}; {expected}", culprit=name)
     return value
 
 
@@ -68,4 +70,4 @@ def only_known(what: str, names: Iterable[object], known: Collection[str]) -> No
         if name not in known:
             close = get_close_matches(str(name), known, n=1)
             advice = f"did you mean {close[0]!r}?" if close else f"expected {', '.join(known)}"
-            raise CascadeError(f"found the {what} {name!r:.60}; {advice}")
+            raise CascadeError(f"found the {what} {name!r:.60}; {advice}", culprit=str(name))

@@ -5,7 +5,16 @@ import warnings
 
 
 class CascadeError(ValueError):
-    """A mistake in a file, an argument or an option. The message says how to mend it."""
+    """A mistake in a file, an argument or an option. The message says how to mend it.
+
+    Attributes:
+        culprit: The key or the value at fault, if it is one word. An experiment looks it up in
+            its file, to name the line.
+    """
+
+    def __init__(self, *message: object, culprit: str | None = None) -> None:
+        super().__init__(*message)
+        self.culprit = culprit
 
 
 class DivergedError(CascadeError):

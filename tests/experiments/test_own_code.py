@@ -86,7 +86,7 @@ def text(request, span: tuple[int, int], words: set[str], file: Path):
     file = FILE.replace("times = 2", 'span = [1, 2], words = ["a"], file = "b.txt"')
     table = run("len(next(iter(probe.test.data)))", code, file)
     assert set(table.query("metric == 'score'")["value"]) == {3}
-    with pytest.raises(CascadeError, match=r"span is \[1, '2'\]"):
+    with pytest.raises(CascadeError, match="line 2: .*span is '2'"):
         run(more=code, file=file.replace("[1, 2]", '[1, "2"]'), output="other")
 
 
@@ -163,16 +163,16 @@ def test_opening_results_runs_no_code_that_they_name(run, tables, tmp_path, monk
         ({"score": "[1, 2, 3]"}, r"'mine:score' returned \[1, 2, 3\]; expected one number"),
         ({"score": "'good'"}, "returned 'good'"),
         ({"score": "1 / 0"}, r"raised ZeroDivisionError.*mine\.py, line 4"),
-        ({"more": "import absent"}, r"importing mine raised ModuleNotFound.*line 5"),
+        ({"more": "import absent"}, r"importing it raised ModuleNotFound.*line 5"),
         ({"more": "def ("}, r"SyntaxError.*line 5"),
-        ({"more": "raise SystemExit(2)"}, "importing mine raised SystemExit"),
+        ({"more": "raise SystemExit(2)"}, "importing it raised SystemExit"),
         ({"file": FILE.replace("perplexity", "accuracy")}, "metric 'accuracy' needs minimal pairs"),
         ({"more": "score = 3"}, "expected a function"),
         ({"more": "def score(): pass"}, "takes one argument"),
         ({"more": "def text(request, times): pass"}, "returned None"),
         ({"more": "def text(request, times): return 3"}, "found int to train a Predictor"),
         ({"file": FILE.replace("mine:score", "mine:scor")}, "line 5.*no attribute 'scor'"),
-        ({"file": FILE.replace("mine:score", "min:score")}, "min is neither installed nor in"),
+        ({"file": FILE.replace("mine:score", "min:score")}, "named 'min'.*installed or in"),
         ({"file": FILE.replace("mine:score", "mine.py:score")}, "such as mine:f"),
         ({"file": FILE.replace("times = 2", "time = 2")}, "did you mean 'times'"),
         ({"file": FILE.replace("times = 2", 'times = "2"')}, "times is '2'; expected a valid int"),

@@ -1,5 +1,3 @@
-import pickle
-
 import pytest
 
 import cascade
@@ -28,8 +26,3 @@ def test_results_that_a_spreadsheet_changed_are_refused_and_can_be_restored(tmp_
     with pytest.raises(cascade.CascadeError, match="perhaps by a spreadsheet"):
         cascade.Results(tmp_path)
     assert cascade.run(EXPERIMENT, tmp_path, threads=1).table.equals(table)
-
-
-def test_the_cache_in_a_pickle_of_release_0_1_can_be_opened():
-    """The results of `reproduce("systematicity")` held this class."""
-    assert type(pickle.loads(b"ccascade.experiments.gaps\nGaps\n)\x81.")).__name__ == "Gaps"

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <sstream>
+#include <string>
+#include <string_view>
 
 #include <cascade/common.hpp>
 
@@ -12,6 +14,14 @@ using cascade::Error;
 class Diverged : public Error {
  public:
   using Error::Error;
+};
+
+// A value that its option does not allow.
+class BadValue : public Error {
+ public:
+  BadValue(std::string_view name, const std::string& problem)
+      : Error(std::string(name) + problem), option(name) {}
+  std::string_view option;  // into the table of options, which outlives every error
 };
 
 template <class... Parts>

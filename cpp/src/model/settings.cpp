@@ -147,8 +147,9 @@ Value checked(const Option& option, const Value& value) {
   const bool unsaid = value == Value() || (option.kind == Kind::choice && value == Value(""));
   if (unsaid && option.none != NoneIs::refused) return {};
   if (const std::optional<Value> result = converted(option, value)) return *result;
-  fail(option.name, " is ", shown(value), "; expected ", expectation(option),
-       option.none == NoneIs::off ? ", or None" : "");
+  const char* or_none = option.none == NoneIs::off ? ", or None" : "";
+  throw BadValue(option.name,
+                 " is " + shown(value) + "; expected " + expectation(option) + or_none);
 }
 
 Settings resolved(Scope scope, const Settings& given) {

@@ -19,8 +19,8 @@ from cascade.arguments import only_known, whole
 from cascade.data.readers.files import FilePath, on_disk
 from cascade.errors import CascadeError
 from cascade.experiments.kinds import KINDS
-from cascade.experiments.notation import locate, read_toml
-from cascade.experiments.registry import Modules, explain
+from cascade.experiments.notation import first_mistake, place_of, read_toml
+from cascade.experiments.registry import Modules
 from cascade.experiments.schema import TRAINING_KEYS, Phase, Setting, Table, listed, merged
 from cascade.limits import MAX_GRID, MAX_RUNS, MAX_SEEDS, require_at_most
 
@@ -92,8 +92,9 @@ class Experiment:
         try:
             yield
         except (CascadeError, ValidationError) as error:
-            message = explain(error) if isinstance(error, ValidationError) else str(error)
-            raise CascadeError(locate(message, self._origin, self._lines)) from error.__cause__
+            mistake = first_mistake(error) if isinstance(error, ValidationError) else error
+            place = place_of(mistake, self._origin, self._lines)
+            raise CascadeError(f"{place}: {mistake}") from error.__cause__
 
     @cached_property
     def modules(self) -> Modules:
@@ -168,9 +169,11 @@ def _seeds(name: str, given: object) -> list[int]:
     if not isinstance(given, list):
         return list(range(whole(name, given, 1, MAX_SEEDS)))
     require_at_most(len(given), MAX_SEEDS, name)
-    seeds = [whole(f"one of the {name}", seed, 0, _MAX_SEED) for seed in given]
+    seeds = [whole(name, seed, 0, _MAX_SEED) for seed in given]
     if not seeds or len(set(seeds)) < len(seeds):
-        raise CascadeError(f"{name} is {given!r:.60}; expected a count, or a list without repeats")
+        raise CascadeError(
+            f"{name} is {given!r:.60}; expected a count, or a list without repeats", culprit=name
+        )
     return seeds
 
 
@@ -182,7 +185,9 @@ def _axes(grid: Mapping[str, Any], prefix: str = "") -> Axes:
             axes |= _axes(values, f"{key}.")
             continue
         if not isinstance(values, list) or not values:
-            raise CascadeError(f"{key} is {values!r:.60} in the grid; expected a list of values")
+            raise CascadeError(
+                f"{key} is {values!r:.60} in the grid; expected a list of values", culprit=last
+            )
         require_at_most(len(values), MAX_GRID, "combinations in the grid")
         if all(isinstance(value, Mapping) and "name" in value for value in values):
             axes[key] = [
@@ -193,7 +198,9 @@ def _axes(grid: Mapping[str, Any], prefix: str = "") -> Axes:
             path = _path(key)
             axes[key] = [(_label(value), _nested(path, value)) for value in values]
         if key in ("experiment", *COLUMNS):
-            raise CascadeError(f"found the grid key {key!r}, which is a column of the results")
+            raise CascadeError(
+                f"found the grid key {key!r}, which is a column of the results", culprit=key
+            )
         label, times = Counter(str(label) for label, _ in axes[key]).most_common(1)[0]
         if times > 1:
             raise CascadeError(f"the grid lists {label!r} {times} times for {key}; expected once")

@@ -66,7 +66,8 @@ def add_stage(model: Any, stage: Mapping[str, Any], train: DataSet) -> None:
         if classes != "grammar" or train.grammar is None:
             raise CascadeError(
                 f"classes is {classes!r}; expected a table from word to class or, with data "
-                'from a grammar, "grammar"'
+                'from a grammar, "grammar"',
+                culprit="classes",
             )
         stage = {**stage, "classes": train.grammar.word_classes}
     model.add_stage(**stage)
@@ -113,7 +114,9 @@ def _tokenizer(given: object) -> Tokenizer:
     if given is None:
         return Tokenizer()
     if not isinstance(given, Mapping) or not all(isinstance(v, bool) for v in given.values()):
-        raise CascadeError(f"tokenizer is {given!r:.60}; expected, say, {{lowercase = true}}")
+        raise CascadeError(
+            f"tokenizer is {given!r:.60}; expected, say, {{lowercase = true}}", culprit="tokenizer"
+        )
     only_known("key", given, [each.name for each in fields(Tokenizer)])
     return Tokenizer(**given)
 

@@ -1,15 +1,23 @@
-"""Reading an experiment file's TOML, as editors and word processors save it."""
+"""Reading an experiment file's TOML, as people save it, and saying where it is wrong."""
 
 import re
 import tomllib
 import unicodedata
 from typing import Any
 
+from pydantic import ValidationError
+
 from cascade.data.readers.files import FilePath, read_lines
 from cascade.errors import CascadeError
 
 MAX_CHARACTERS = 10_000_000
 
+_WORDING = {  # pydantic's, and a file's
+    "Input should be": "expected",
+    "dictionary": "table",
+    "an object": "a valid table",
+    "array": "list",
+}
 _PIECE = re.compile(
     r'''(?P<kept>\#[^\n]*|"""(?:\\.|[^\\])*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')
     |[“„”](?P<double>[^“”"\n]*+)[“”"]
@@ -62,11 +70,26 @@ def _advice(line: str) -> str:
     return "Expected key = value or a [table]; a title or a comment starts with #"
 
 
-def locate(message: str, name: str, lines: list[str]) -> str:
-    """Put the file before a message, and the line if just one holds the word that it blames."""
-    blamed = re.search(r"found the [\w ]+ '([^']+)'|\b(\w+) is ", message)
-    if blamed is None:
-        return f"{name}: {message}"
-    word = re.compile(rf"(?<![\w-]){re.escape(blamed[1] or blamed[2])}(?![\w-])")
+def first_mistake(error: ValidationError, *place: str) -> CascadeError:
+    """Pydantic's first complaint, in one line."""
+    first = error.errors()[0]
+    if isinstance(cause := first.get("ctx", {}).get("error"), CascadeError):
+        return cause
+    # Pydantic puts the alternatives of a union in the place too, as "int" or "list[int]".
+    inner = (k for k in map(str, first["loc"]) if k.isidentifier() and k not in ("int", "str"))
+    key = ".".join([*place, *inner])
+    if first["type"] == "missing":
+        return CascadeError(f"the key {key!r} is missing")
+    wanted = first["msg"]
+    for theirs, ours in _WORDING.items():
+        wanted = wanted.replace(theirs, ours)
+    return CascadeError(f"{key} is {first['input']!r:.60}; {wanted}", culprit=key.split(".")[-1])
+
+
+def place_of(error: CascadeError, name: str, lines: list[str]) -> str:
+    """The file's name, and the line if just one holds the error's culprit."""
+    if not error.culprit:
+        return name
+    word = re.compile(rf"(?<![\w-]){re.escape(error.culprit)}(?![\w-])")
     numbers = [n for n, line in enumerate(lines, 1) if word.search(line.partition("#")[0])]
-    return f"{name}, line {numbers[0]}: {message}" if len(numbers) == 1 else f"{name}: {message}"
+    return f"{name}, line {numbers[0]}" if len(numbers) == 1 else name

@@ -7,28 +7,28 @@ import inspect
 import json
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
-from importlib.metadata import Distribution, EntryPoint, distributions
+from importlib.metadata import Distribution, entry_points
 from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType, SimpleNamespace
 from typing import Any, get_type_hints
 
-from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from cascade.arguments import only_known
 from cascade.errors import CascadeError
+from cascade.experiments.notation import first_mistake
 
 Function = Callable[..., object]
 
 _PACKAGE = Path(__file__).parents[1]
-_STRICT = ConfigDict(strict=True, arbitrary_types_allowed=True)
 
 
 class Modules:
@@ -41,41 +41,43 @@ class Modules:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files: dict[str, list[str]] = {}  # behind each of those modules, from the folder
-        self._found: dict[str, ModuleType] = {}
+        # Each call would read the files of every installed package.
+        self.entry_points = cache(lambda group: entry_points(group=group))
+        self._load_once = cache(self._load)
 
-    @cached_property
-    def entry_points(self) -> list[EntryPoint]:
-        return [point for each in distributions() for point in each.entry_points]
+    def resolve(self, name: str) -> Any:
+        module, _, attribute = name.partition(":")
+        return attrgetter(attribute)(self._load_once(module))
 
-    def __getitem__(self, name: str) -> ModuleType:
-        if name not in self._found:
-            top = name.partition(".")[0]
-            invalidate_caches()
-            self._found[name] = self._beside(name, top) if self._has(top) else import_module(name)
-        return self._found[name]
-
-    def _has(self, top: str) -> bool:
+    def _is_beside(self, module: str) -> bool:
         """As in Python, a plain folder does not hide a package of its name."""
-        spec = PathFinder.find_spec(top, [str(self.folder)])
-        if spec is None or top == _PACKAGE.name:
+        spec = PathFinder.find_spec(_top(module), [str(self.folder)])
+        if spec is None or spec.name == _PACKAGE.name:
             return False
-        other = None if spec.origin else find_spec(top)
+        other = None if spec.origin else find_spec(spec.name)
         return other is None or other.origin is None
 
-    def _beside(self, name: str, top: str) -> ModuleType:
-        hidden = {n: sys.modules.pop(n) for n in list(sys.modules) if n.partition(".")[0] == top}
+    def _load(self, module: str) -> ModuleType:
+        invalidate_caches()
+        if not self._is_beside(module):
+            return import_module(module)
+        hidden = {n: sys.modules.pop(n) for n in list(sys.modules) if _top(n) == _top(module)}
         before, settings = set(sys.modules), (sys.path, sys.dont_write_bytecode)
         # Bytecode is dated to the second, so it can outlive an edit.
         sys.path, sys.dont_write_bytecode = [str(self.folder), *sys.path], True
         try:
-            return import_module(name)
+            return import_module(module)
         finally:
             sys.path, sys.dont_write_bytecode = settings
-            new = [n for n in set(sys.modules) - before if self._has(n.partition(".")[0])]
+            new = list(filter(self._is_beside, set(sys.modules) - before))
             files = [Path(getattr(sys.modules.pop(n), "__file__", None) or "") for n in new]
             own = (f.relative_to(self.folder) for f in files if f.is_relative_to(self.folder))
-            self.files[name] = sorted(file.as_posix() for file in own)
+            self.files[module] = sorted(file.as_posix() for file in own)
             sys.modules.update(hidden)
+
+
+def _top(module: str) -> str:
+    return module.partition(".")[0]
 
 
 class UnsuitedError(CascadeError):
@@ -99,7 +101,7 @@ class Call:
         except (CascadeError, MemoryError, OSError):
             raise
         except Exception as error:
-            raise CascadeError(f"{self.title} raised {_described(error)}") from error
+            raise CascadeError(f"{self.title} raised {_with_users_line(error)}") from error
 
 
 @dataclass(frozen=True)
@@ -111,33 +113,30 @@ class Registry:
     @cached_property
     def rows(self) -> dict[str, str]:
         """What comes with this package. An installed one can add names, but not change these."""
-        bundled = _places(Distribution.at(_PACKAGE / "papers").entry_points, self.group)
-        return bundled | {name: f"{__package__}.{place}" for name, place in self.own.items()}
+        papers = Distribution.at(_PACKAGE / "papers").entry_points.select(group=self.group)
+        own = {name: f"{__package__}.{place}" for name, place in self.own.items()}
+        return {each.name: each.value for each in papers} | own
 
     def find(self, name: str, modules: Modules | None = None) -> Function:
         modules, rows = modules or Modules(Path.cwd()), self.rows
         if ":" not in name and name not in rows:
-            rows = _places(modules.entry_points, self.group) | rows
+            rows = {each.name: each.value for each in modules.entry_points(self.group)} | rows
             only_known(self.what, [name], sorted(rows))
-        module, _, attribute = rows.get(name, name).partition(":")
-        blame = f"found the {self.what} {name!r:.100}"
-        if module.endswith(".py") or not all(map(str.isidentifier, module.split("."))):
-            raise CascadeError(f"{blame}; expected module:function, such as mine:f for mine.py")
+        found = f"found the {self.what} {name!r:.100}"
         try:
-            loaded = import_module(module) if name in rows else modules[module]
+            function: Function = resolve_name(rows[name]) if name in rows else modules.resolve(name)
         except (Exception, SystemExit) as error:
-            if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-                problem = f"{module} is neither installed nor in {modules.folder}"
-            else:
-                problem = f"importing {module} raised {_described(error)}"
-            raise CascadeError(f"{blame}, but {problem}") from error
+            problem = f"importing it raised {_with_users_line(error)}"
+            if isinstance(error, ModuleNotFoundError):
+                problem += (
+                    f". A name such as mine:f is for mine.py, installed or in {modules.folder}"
+                )
+            raise CascadeError(f"{found}, but {problem}", culprit=name) from error
         try:
-            function: Function = attrgetter(attribute)(loaded)
             inspect.signature(function).bind_partial(None)
-        except (AttributeError, TypeError, ValueError) as error:
-            raise CascadeError(
-                f"{blame}; expected a function that takes one argument and any options ({error})"
-            ) from None
+        except (TypeError, ValueError) as error:
+            expected = "expected a function that takes one argument and any options"
+            raise CascadeError(f"{found}; {expected} ({error})", culprit=name) from None
         return function
 
     def bind(self, name: str, given: Mapping[str, object], modules: Modules, *keys: str) -> Call:
@@ -147,18 +146,16 @@ class Registry:
         if not inspect.getfullargspec(function).varkw:
             only_known("key", given, [*keys, *known])
         for key, parameter in known.items():
-            if key in given:
-                try:
-                    options[key] = _checked(_adapter(function, key), given[key])
-                except ValidationError as error:
-                    raise CascadeError(f"{title}: {explain(error, key)}") from None
-            elif parameter.default is parameter.empty:
+            if key not in given and parameter.default is parameter.empty:
                 raise CascadeError(f"{title} needs the key {key!r}")
+            if key in given and (adapter := _adapter(function, key)):
+                try:  # as JSON, whose lists and text stand for the tuples, sets and paths
+                    options[key] = adapter.validate_json(json.dumps(given[key]), strict=True)
+                except ValidationError as error:
+                    raise CascadeError(
+                        f"{title}: {first_mistake(error, key)}", culprit=key
+                    ) from None
         return Call(title, function, options, modules.files.get(name.partition(":")[0], []))
-
-
-def _places(points: Iterable[EntryPoint], group: str) -> dict[str, str]:
-    return {each.name: f"{each.module}:{each.attr}" for each in points if each.group == group}
 
 
 def keywords(function: Function) -> dict[str, inspect.Parameter]:
@@ -168,49 +165,22 @@ def keywords(function: Function) -> dict[str, inspect.Parameter]:
 
 
 @lru_cache(256)
-def _adapter(function: Function, key: str) -> TypeAdapter[object]:
+def _adapter(function: Function, key: str) -> TypeAdapter[object] | None:
     """One annotation at a time: the others may name what only a type checker imports."""
-    if (hint := keywords(function)[key].annotation) is inspect.Parameter.empty:
-        return TypeAdapter(Any)
     names = getattr(inspect.unwrap(function), "__globals__", {})
+    alone = SimpleNamespace(__annotations__={key: keywords(function)[key].annotation})
     try:
-        hints = get_type_hints(SimpleNamespace(__annotations__={key: hint}), names, None, True)
-        return TypeAdapter(hints[key], config=_STRICT)
-    except (NameError, PydanticUserError):  # one that cannot be checked
-        return TypeAdapter(Any)
+        return TypeAdapter(get_type_hints(alone, names, include_extras=True)[key])
+    except (NameError, PydanticUserError):  # there is none, or it cannot be checked
+        return None
 
 
-def _checked(adapter: TypeAdapter[object], value: object) -> object:
-    try:
-        return adapter.validate_python(value)
-    except ValidationError:
-        # A file has no tuples, sets, paths or enums. Read as JSON, lists and text stand for them.
-        with suppress(ValidationError, NotImplementedError):
-            return adapter.validate_json(json.dumps(value))
-        raise
-
-
-def _described(error: BaseException) -> str:
-    """With the line of the user's code that was running."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if Path(f.filename).is_file() and "importlib" not in f.filename]
-    theirs = [f for f in theirs if _PACKAGE not in Path(f.filename).parents]
-    place = "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in theirs[:1])
-    return f"{type(error).__name__}: {error}{place}"
-
-
-def explain(error: ValidationError, *place: str) -> str:
-    """Pydantic's first complaint, in one line."""
-    first = error.errors()[0]
-    if isinstance(cause := first.get("ctx", {}).get("error"), CascadeError):
-        return str(cause)
-    # Pydantic puts the alternatives of a union in the place too, as "int" or "list[int]".
-    inner = (k for k in map(str, first["loc"]) if k.isidentifier() and k not in ("int", "str"))
-    key = ".".join([*place, *inner])
-    if first["type"] == "missing":
-        return f"the key {key!r} is missing"
-    wanted = first["msg"].replace("Input should be", "expected")
-    return f"{key} is {first['input']!r:.60}; {wanted.replace('dictionary', 'table')}"
+def _with_users_line(error: BaseException) -> str:
+    text = f"{type(error).__name__}: {error}"
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if _top(frame.f_globals.get("__name__", "")) not in (_PACKAGE.name, "importlib", "pkgutil"):
+            return f"{text} ({Path(frame.f_code.co_filename).name}, line {line})"
+    return text
 
 
 SOURCES = Registry(

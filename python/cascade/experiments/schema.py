@@ -131,7 +131,8 @@ class Data(Table):
     def _check(self) -> Self:
         for name in {"train", "valid"} & set(self.test):
             raise CascadeError(
-                f"found the test set {name!r}, which is taken; a metric can list it in test_sets"
+                f"found the test set {name!r}, which is taken; a metric can list it in test_sets",
+                culprit=name,
             )
         return self
 

@@ -137,7 +137,8 @@ class Request:
     def _missing(self, name: str) -> CascadeError:
         return CascadeError(
             f"found the file {name!r}, which does not exist in {self._store.folder}; paths start "
-            "from the experiment file's folder, and are written with /"
+            "from the experiment file's folder, and are written with /",
+            culprit=name,
         )
 
     def grammar(self, name: str | Path, encoding: str = "utf-8") -> Grammar:

@@ -39,7 +39,7 @@ class Lesion:
             if not 0 <= number(name, getattr(self, name)) <= 1e6:
                 raise CascadeError(f"{name} is {getattr(self, name)}; expected 0 to 1,000,000")
         if self.share is not None and not 0 <= number("share", self.share) <= 1:
-            raise CascadeError(f"share is {self.share}; expected 0 to 1")
+            raise CascadeError(f"share is {self.share}; expected 0 to 1", culprit="share")
         if self.weights is not None and (self.layer is not None or self.units is not None):
             raise CascadeError("found weights with layer or units; expected one kind of lesion")
         removes = any(each is not None for each in (self.share, self.units, self.connections))

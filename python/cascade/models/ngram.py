@@ -65,9 +65,14 @@ class NGram(Generative, Stored):
         tokenizer: Tokenizer | None = None,
     ) -> None:
         if not isinstance(order, int | np.integer) or not 1 <= order <= MAX_NGRAM_ORDER:
-            raise CascadeError(f"found the order {order!r}; expected 1 to {MAX_NGRAM_ORDER}")
+            raise CascadeError(
+                f"found the order {order!r}; expected 1 to {MAX_NGRAM_ORDER}", culprit="order"
+            )
         if smoothing not in ("kneser-ney", None):
-            raise CascadeError(f"found the smoothing {smoothing!r}; expected 'kneser-ney' or None")
+            raise CascadeError(
+                f"found the smoothing {smoothing!r}; expected 'kneser-ney' or None",
+                culprit="smoothing",
+            )
         self._order, self._smoothing = int(order), smoothing
         self._boundary = None if boundary is None else normal_word(boundary)
         self._tokenizer = tokenizer or Tokenizer()

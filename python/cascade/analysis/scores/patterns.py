@@ -49,7 +49,9 @@ def score_patterns(
             f"found {patterns!r:.60}; expected Patterns, such as Patterns.load(path)"
         )
     if number("threshold", threshold) <= 0:
-        raise CascadeError(f"threshold is {threshold}; expected a number above 0")
+        raise CascadeError(
+            f"threshold is {threshold}; expected a number above 0", culprit="threshold"
+        )
     patterns, members = sized(patterns, task.inputs, task.outputs), model.networks
     targets = sides_of(patterns)[1].dense()
     if not (scored := ~np.isnan(targets).all(axis=1)).any():

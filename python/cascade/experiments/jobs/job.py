@@ -141,7 +141,9 @@ class _Run:
         for metric in [] if acts else job.setting.metric:
             only_known("part", metric.parts or [], [PRIMARY, GATE, *self._stages])
             if metric.parts == [GATE] and not self._stages:
-                raise CascadeError(f"found the part {GATE!r} of a model that has no stages")
+                raise CascadeError(
+                    f"found the part {GATE!r} of a model that has no stages", culprit=GATE
+                )
         return in_lanes
 
     def _try(self, phase: str, metric: Metric) -> None:
@@ -252,7 +254,10 @@ class _Run:
             options |= {"valid": valid.data, **valid.as_valid}
         if isinstance(order := options.get("shuffle_seed"), str):
             if order.lower() != OWN:
-                raise CascadeError(f'shuffle_seed is {order!r}; expected a number, "own" or "none"')
+                raise CascadeError(
+                    f'shuffle_seed is {order!r}; expected a number, "own" or "none"',
+                    culprit="shuffle_seed",
+                )
             orders = (derived_seed(self.job.data_seed, f"order {n}") for n in self.job.seeds)
             options["shuffle_seed"] = Each(orders)
         return options

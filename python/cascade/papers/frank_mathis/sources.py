@@ -44,7 +44,10 @@ def from_questions(
         copy: Add pairs that copy questions: of `all` types, or as many of the `trained` types.
     """
     if auxiliaries is not None and set(auxiliaries) != set(questions.BEARERS):
-        raise CascadeError(f"auxiliaries is {auxiliaries}; expected shares of can, must and none")
+        raise CascadeError(
+            f"auxiliaries is {auxiliaries}; expected shares of can, must and none",
+            culprit="auxiliaries",
+        )
     shares = None if auxiliaries is None else tuple(auxiliaries[b] for b in questions.BEARERS)
     language = questions.Language(nouns, shares)
     draw = questions.Draw(
@@ -56,7 +59,8 @@ def from_questions(
     if examples != "all" and whole("examples", examples, 0) > len(kept_back):
         raise CascadeError(
             f"examples is {examples:,}, but {sentences:,} sentences hold only {len(kept_back):,} "
-            "questions of the withheld type"
+            "questions of the withheld type",
+            culprit="examples",
         )
     train += kept_back[: None if examples == "all" else examples]
     if copy != "nothing":

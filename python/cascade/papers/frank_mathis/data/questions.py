@@ -42,7 +42,9 @@ class Language:
 
     def __post_init__(self) -> None:
         if not 2 <= self.nouns <= len(_NOUNS):
-            raise CascadeError(f"nouns is {self.nouns}; expected 2 to {len(_NOUNS)}")
+            raise CascadeError(
+                f"nouns is {self.nouns}; expected 2 to {len(_NOUNS)}", culprit="nouns"
+            )
         if self.shares and not (min(self.shares) > 0 and abs(sum(self.shares) - 1) < 1e-6):
             raise CascadeError(
                 f"found the shares {self.shares}; expected positive ones, summing to 1"
