@@ -86,7 +86,7 @@ def text(request, span: tuple[int, int], words: set[str], file: Path):
     file = FILE.replace("times = 2", 'span = [1, 2], words = ["a"], file = "b.txt"')
     table = run("len(next(iter(probe.test.data)))", code, file)
     assert set(table.query("metric == 'score'")["value"]) == {3}
-    with pytest.raises(CascadeError, match="line 2: .*span is '2'"):
+    with pytest.raises(CascadeError, match=r"line 2: .*span is '2'"):
         run(more=code, file=file.replace("[1, 2]", '[1, "2"]'), output="other")
 
 
