@@ -11,7 +11,7 @@ import numpy as np
 
 import cascade
 from cascade import Corpus, Pairs, Patterns, Tokenizer
-from cascade.papers.frank_mathis.data import reversal
+from cascade.papers.frank_mathis import reversal
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LETTERS = Tokenizer(characters=True)

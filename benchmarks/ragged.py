@@ -22,7 +22,7 @@ import numpy as np
 import ragged_peers
 
 import cascade
-from cascade.papers.frank_mathis.data import questions, reversal
+from cascade.papers.frank_mathis import language, reversal
 
 BATCH, RATE = 50, 1e-4
 EPOCHS = 5  # in a timed run
@@ -88,7 +88,7 @@ def main() -> None:
     size = arguments.batches * BATCH
     tasks = {name: cascade.Pairs.load(name) for name in arguments.files} or {
         "reversal": reversal.sample(size, seed=0),
-        "questions": questions.sample(questions.Draw(size, seed=0)),
+        "questions": language.sample(language.Draw(size, seed=0)),
     }
     print(f"{cascade.info()['isa']} kernels; ns per step")
     for name, pairs in tasks.items():

@@ -10,7 +10,7 @@ import argparse
 import manual
 
 from cascade.experiments.running import How
-from cascade.papers import PAPERS
+from cascade.papers import STUDIES
 from cascade.papers.reproducing import reproduced
 
 _MOST_ROWS = 20
@@ -18,7 +18,7 @@ _MOST_ROWS = 20
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder")
-    parser.add_argument("names", nargs="+", choices=PAPERS, metavar="NAME")
+    parser.add_argument("names", nargs="+", choices=STUDIES, metavar="NAME")
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()

@@ -1,21 +1,22 @@
 import pandas as pd
 import pytest
 
-from cascade.analysis import style
-from cascade.analysis.page import Page, Plot, Table, Verdict
+from cascade.analysis.page import Page
 from cascade.cli.terminal import print_findings
+from cascade.papers import Study
 from cascade.papers.findings import Findings
 
 
 @pytest.fixture
 def findings():
-    long, short, further = (
-        Table(pd.DataFrame({name: range(rows)}))
-        for name, rows in [("LONG", 42), ("SHORT", 3), ("FURTHER", 2)]
-    )
-    blocks = [further, Plot(style.panels()[0], "FIGURE")]
-    claims = [Verdict("CLAIM", True)]
-    return Findings("Title", "Summary", claims, [long, short], blocks, citations=["CITED"])
+    study = Study("About", "Title", ["boden"], "", [], "Summary")
+    findings = Findings(study, None)
+    findings.table("", pd.DataFrame({"FURTHER": range(2)}), main=False)
+    findings.table("", pd.DataFrame({"LONG": range(42)}))
+    findings.table("", pd.DataFrame({"SHORT": range(3)}))
+    findings.figure("FIGURE")
+    findings.claim("CLAIM", True, "")
+    return findings
 
 
 def in_order(text, *words):
@@ -25,14 +26,16 @@ def in_order(text, *words):
 
 def test_a_part_leads_with_its_citation_verdicts_and_figure(findings):
     html = Page("t", [findings.section]).html()
-    assert in_order(html, "CITED", "CLAIM", "FIGURE", "<details", "LONG", "</details>", "SHORT")
+    assert in_order(
+        html, "Neurocomputing", "CLAIM", "FIGURE", "<details", "LONG", "</details>", "SHORT"
+    )
     assert html.count("<details") == 1 and "42 rows" in html
 
 
 def test_the_terminal_gives_verdicts_first_and_only_short_tables(findings, capsys):
     print_findings(findings)
     out = capsys.readouterr().out
-    assert in_order(out, "CITED", "CLAIM", "SHORT", "2 more tables; --all-tables")
+    assert in_order(out, "Neurocomputing", "CLAIM", "SHORT", "2 more tables; --all-tables")
     assert "LONG" not in out and "FURTHER" not in out
 
 

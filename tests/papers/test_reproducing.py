@@ -3,14 +3,14 @@ from pathlib import Path
 
 import cascade
 from cascade.experiments.experiment import Experiment
-from cascade.papers import PAPERS, reproducing
+from cascade.papers import STUDIES, reproducing
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_every_papers_file_can_be_copied_out_and_read(command, tmp_path):
-    code, out, _ = command("reproduce", *PAPERS, "--copy", "-o", tmp_path)
-    stems = {stem for paper in PAPERS.values() for stem in paper.files}
+    code, out, _ = command("reproduce", *STUDIES, "--copy", "-o", tmp_path)
+    stems = {stem for study in STUDIES.values() for stem in study.experiments}
     files = [line for line in out.splitlines() if line.endswith(".toml")]
     assert code == 0 and {Experiment.load(file).name for file in files} == stems
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from cascade.analysis.page import Table
 from cascade.papers.findings import Findings, is_long
-from cascade.papers.study import counted
+from cascade.papers.runs import counted
 
 _WIDTH = 100
 
@@ -33,7 +33,7 @@ def print_findings(findings: Findings, *, all_tables: bool = False) -> None:
         text = f"{claim.word:11}{claim.claim} {claim.evidence}"
         print(textwrap.fill(text, _WIDTH, subsequent_indent=" " * 11))
     print("", textwrap.fill(findings.summary, _WIDTH), sep="\n", end="\n\n")
-    every = [*findings.tables, *(each for each in findings.blocks if isinstance(each, Table))]
+    every = [*findings.tables, *(each for each in findings.details if isinstance(each, Table))]
     shown = every if all_tables else [each for each in findings.tables if not is_long(each)]
     for table in shown:
         print_table(table)

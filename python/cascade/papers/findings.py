@@ -1,44 +1,78 @@
-"""What a paper's module makes of its results, and the report of several such."""
+"""What a report writes down: claims, tables and figures."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 import pandas as pd
 
-from cascade.analysis.page import Block, Bullets, Citation, Page, Plot, Section, Table, Verdict
-from cascade.papers.study import Study
+from cascade.analysis import style
+from cascade.analysis.estimates import draw
+from cascade.analysis.page import Block, Bullets, Citation, Plot, Section, Table, Verdict
+from cascade.papers import WORKS, Study
+from cascade.papers.runs import Runs
+from cascade.papers.scores import Scores
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Rows = Sequence[Mapping[str, object]] | pd.DataFrame
+Curves = Mapping[Any, Mapping[Any, Scores]]  # by name, and then by place on the x axis
+
+SHARES = (-0.03, 1.03)  # the limits of an axis
 _SHORT = 8  # rows; a longer table is folded
 
 
-@dataclass(frozen=True)
 class Findings:
-    """One section of the report.
+    """One study's section of the page.
 
     Attributes:
-        summary: A paragraph on what was run, with the numbers of seeds and training sets.
-        claims: Each with a verdict computed from the results.
         tables: The main ones. The terminal shows the claims, and those of these that are short.
-        blocks: Figures, further tables and text, for the page alone.
-        deviations: Where the run departs from the paper, or fills in what it leaves unsaid.
-        citations: Supplied from the paper's row of `PAPERS`.
+        details: Further tables and paragraphs, for the page alone.
     """
 
-    title: str
-    summary: str
-    claims: Sequence[Verdict]
-    tables: Sequence[Table]
-    blocks: Sequence[Block] = ()
-    deviations: Sequence[str] = ()
-    citations: Sequence[str] = ()
+    def __init__(self, study: Study, runs: Runs) -> None:
+        self.title, self.published = study.title, study.published
+        self.citations = [WORKS[key] for key in study.cites]
+        self.deviations = list(study.deviations)
+        self.summary = study.summary.format(
+            sample={name: runs.of(name).sample_size for name in study.experiments},
+            networks={name: runs.of(name).network_count for name in study.experiments},
+        )
+        self.claims: list[Verdict] = []
+        self.figures: list[Plot] = []
+        self.tables: list[Table] = []
+        self.details: list[Table | str] = []
+
+    def claim(self, claim: str, holds: bool | None, evidence: str) -> None:
+        self.claims.append(Verdict(claim, holds, evidence))
+
+    def table(self, caption: str, rows: Rows, digits: str = ".2f", *, main: bool = True) -> None:
+        """A cell that holds `Scores` shows their mean and interval, in the format `digits`."""
+
+        def shown(cell: object) -> object:
+            return format(cell, digits) if isinstance(cell, Scores) else cell
+
+        decimals = int(digits.strip(".f%"))
+        table = Table(pd.DataFrame(rows).map(shown), caption, decimals)
+        (self.tables if main else self.details).append(table)
+
+    def figure(self, caption: str, columns: int = 1, rows: int = 1, **layout: Any) -> list[Axes]:
+        """Its empty panels. The layout is as for `style.panels`."""
+        figure, panels = style.panels(columns, rows, **layout)
+        self.figures.append(Plot(figure, caption))
+        return panels
 
     @property
     def section(self) -> Section:
         """The verdicts and the figures come before any table."""
-        plots = [each for each in self.blocks if isinstance(each, Plot)]
-        rest = [each for each in (*self.tables, *self.blocks) if not isinstance(each, Plot)]
-        blocks: list[Block] = [*map(Citation, self.citations), self.summary, *self.claims, *plots]
-        blocks += [_folded(each) if isinstance(each, Table) else each for each in rest]
+        blocks: list[Block] = [*map(Citation, self.citations), self.summary]
+        blocks += [*self.claims, *self.figures]
+        for each in (*self.tables, *self.details):
+            blocks.append(folded_if_long(each) if isinstance(each, Table) else each)
         if self.deviations:
             blocks.append(Section("Deviations from the paper", [Bullets(self.deviations)]))
         return Section(self.title, blocks)
@@ -48,29 +82,40 @@ def is_long(table: Table) -> bool:
     return len(table.frame) > _SHORT
 
 
-def _folded(table: Table) -> Table:
+def folded_if_long(table: Table) -> Table:
     return replace(table, folded=is_long(table))
 
 
-def report(findings: Sequence[Findings], study: Study) -> Page:
-    records = study.folder.records
-    runs = pd.DataFrame(
-        {
-            "experiment": name,
-            "settings": experiment.size,
-            "seeds": len(experiment.seeds),
-            "training sets": len(experiment.data_seeds),
-            "version": records[name]["version"],
-            "architecture": ", ".join(records[name].get("architectures", [])) or "not recorded",
-            "instruction set": ", ".join(records[name]["isas"]),
-            "kernels": ", ".join(records[name]["kernels"]),
-        }
-        for name, experiment in study.experiments.items()
-    )
-    introduction = (
-        "Every number of ours and every verdict on this page is computed from this run. Square "
-        "brackets hold 95% bootstrap intervals over seeds, and over training sets where there "
-        "are several. A claim is undecided when the intervals do not settle it."
-    )
-    about = Section("This run", [_folded(Table(runs, "The settings are in record.json."))])
-    return Page("Replications", [introduction, *(each.section for each in findings), about])
+def draw_lines(ax: Axes, curves: Curves) -> dict[object, object]:
+    """Means with bands of intervals, over numbers. Returns the entries of a legend."""
+    entries: dict[object, object] = {}
+    for index, (name, curve) in enumerate(curves.items()):
+        places = sorted(curve)
+        entries[name] = draw(ax, places, [curve[place].estimate for place in places], index)
+    return entries
+
+
+def draw_learning(ax: Axes, runs: Runs, column: str) -> dict[object, object]:
+    """One metric on one test set by epoch, with a line for each value of a column."""
+    ax.set(xlabel="epoch", xticks=sorted(runs.by("epoch")))
+    return draw_lines(ax, {name: own.scores_by("epoch") for name, own in runs.by(column).items()})
+
+
+def draw_dots(ax: Axes, curves: Curves, *, joined: bool = False) -> None:
+    """Shares at labelled places: each mean with its interval, and a dot for each network."""
+    ticks, entries = list(next(iter(curves.values()))), {}
+    for index, (name, curve) in enumerate(curves.items()):
+        places = np.arange(len(ticks)) + 0.12 * (index - (len(curves) - 1) / 2)
+        means, colour = [scores.estimate for scores in curve.values()], style.colour(index)
+        for place, scores in zip(places, curve.values(), strict=True):
+            dots = scores.each
+            ax.plot([place] * len(dots), dots, ".", color=colour, alpha=0.4, markersize=5)
+        ax.vlines(places, [m.low for m in means], [m.high for m in means], color=colour)
+        marker, line = style.marker(index), "-" if joined else "none"
+        (entries[name],) = ax.plot(
+            places, [m.value for m in means], color=colour, marker=marker, linestyle=line
+        )
+    ax.set_xticks(range(len(ticks)), [style.literal(tick) for tick in ticks])
+    ax.set(xlim=(-0.5, len(ticks) - 0.5), ylim=SHARES)
+    if len(curves) > 1:
+        style.legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=2)

@@ -1,11 +1,12 @@
 """Running the papers' experiments, and writing their report."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
-from cascade import papers
+import pandas as pd
+
+from cascade.analysis.page import Page, Section, Table
 from cascade.arguments import only_known, whole
 from cascade.data.outputs import OVERWRITE, Output, atomic_write, check_output, is_occupied
 from cascade.data.readers.files import FilePath
@@ -15,11 +16,17 @@ from cascade.experiments.folder import Folder
 from cascade.experiments.results import Results
 from cascade.experiments.running import How, completed
 from cascade.limits import MAX_SEEDS
-from cascade.papers.findings import Findings, report
-from cascade.papers.study import Study
+from cascade.papers import STUDIES, Study
+from cascade.papers.findings import Findings, folded_if_long
+from cascade.papers.runs import Runs
 
 REPORT = "report.html"
-_HOME = Path(papers.__file__).parent
+_HOME = Path(__file__).parent
+_INTRODUCTION = (
+    "Every number of ours and every verdict on this page is computed from this run. Square "
+    "brackets hold 95% bootstrap intervals over seeds, and over training sets where there "
+    "are several. A claim is undecided when the intervals do not settle it."
+)
 
 Names = str | Iterable[str]
 
@@ -48,16 +55,16 @@ def reproduce(
 def reproduced(
     names: Names, output: FilePath, seeds: int | None, data_seeds: int | None, how: How
 ) -> tuple[Results, list[Findings]]:
-    chosen = _chosen(names)
+    studies = _studies_named(names)
     counts = {"seeds": seeds, "data_seeds": data_seeds}
     changes = {key: whole(key, n, 1, MAX_SEEDS) for key, n in counts.items() if n is not None}
-    experiments = [_resized(file, changes) for file in _files(chosen)]
+    experiments = [_resized(file, changes) for file in _experiment_files(studies)]
     if Path(output).is_dir():
         check_output(Path(output) / REPORT, Output.PAGE, how.overwrite)
     with completed(experiments, output, how) as results:
-        study = Study(results.table, {each.name: each for each in experiments}, Folder(output))
-        findings = [findings_of(paper, study) for paper in chosen]
-        report(findings, study).save(results.path / REPORT, overwrite=how.overwrite)
+        runs = Runs(results.table, {each.name: each for each in experiments}, Folder(output))
+        findings = [findings_of(study, runs) for study in studies]
+        page_of(findings, runs).save(results.path / REPORT, overwrite=how.overwrite)
     return results, findings
 
 
@@ -67,10 +74,31 @@ def _resized(file: Path, counts: dict[str, int]) -> Experiment:
     return Experiment.load(file, changes=counts)
 
 
-def findings_of(paper: papers.Paper, study: Study) -> Findings:
-    own = replace(study, table=study.rows(experiment=list(paper.files)))
-    found: Findings = import_module(f"{papers.__name__}.{paper.module}").findings(own)
-    return replace(found, citations=paper.cites)
+def findings_of(study: Study, runs: Runs) -> Findings:
+    findings = Findings(study, runs)
+    report = resolve_name(f"{__package__}.{study.report}")
+    report(runs.of(*study.experiments), findings)
+    return findings
+
+
+def page_of(findings: list[Findings], runs: Runs) -> Page:
+    rows = []
+    for name, experiment in runs.experiments.items():
+        record = runs.folder.records[name]
+        row = {
+            "experiment": name,
+            "settings": experiment.size,
+            "seeds": len(experiment.seeds),
+            "training sets": len(experiment.data_seeds),
+            "version": record["version"],
+            "architecture": ", ".join(record.get("architectures", [])) or "not recorded",
+            "instruction set": ", ".join(record["isas"]),
+            "kernels": ", ".join(record["kernels"]),
+        }
+        rows.append(row)
+    table = folded_if_long(Table(pd.DataFrame(rows), "The settings are in record.json."))
+    sections = [*(each.section for each in findings), Section("This run", [table])]
+    return Page("Replications", [_INTRODUCTION, *sections])
 
 
 def copy_experiments(
@@ -80,9 +108,10 @@ def copy_experiments(
 
     They are there to be edited and given to `run`.
     """
-    chosen = _chosen(names)
-    materials = [_files([each])[0].parent / name for each in chosen for name in each.materials]
-    copies = {Path(output) / file.name: file.read_bytes() for file in _files(chosen) + materials}
+    studies = _studies_named(names)
+    materials = [_find(name) for study in studies for name in study.materials]
+    files = _experiment_files(studies) + materials
+    copies = {Path(output) / file.name: file.read_bytes() for file in files}
     for path, content in copies.items():
         if not overwrite and is_occupied(path) and path.read_bytes() != content:
             raise CascadeError(
@@ -95,15 +124,21 @@ def copy_experiments(
     return list(copies)
 
 
-def _chosen(names: Names) -> list[papers.Paper]:
+def _studies_named(names: Names) -> list[Study]:
     if not isinstance(names, Iterable):
         raise CascadeError(f"found {names!r:.60}; expected a name or a list of names")
     listed = [names] if isinstance(names, str) else names
     wanted = [name for each in listed for name in str(each).lower().replace(",", " ").split()]
-    only_known("name", wanted, papers.PAPERS)
-    return [each for n, each in papers.PAPERS.items() if (n in wanted if wanted else each.main)]
+    only_known("name", wanted, STUDIES)
+    if not wanted:
+        return [study for study in STUDIES.values() if study.main]
+    return [study for name, study in STUDIES.items() if name in wanted]
 
 
-def _files(chosen: list[papers.Paper]) -> list[Path]:
-    found = {file.stem: file for file in _HOME.rglob("*.toml")}
-    return list({found[stem]: 0 for paper in chosen for stem in paper.files})
+def _experiment_files(studies: list[Study]) -> list[Path]:
+    stems = dict.fromkeys(stem for study in studies for stem in study.experiments)
+    return [_find(f"{stem}.toml") for stem in stems]
+
+
+def _find(file_name: str) -> Path:
+    return next(_HOME.rglob(file_name))

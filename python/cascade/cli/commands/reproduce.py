@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from cascade.cli import options
-from cascade.papers import PAPERS
+from cascade.papers import STUDIES
 
-_MAIN = ", ".join(name for name, paper in PAPERS.items() if paper.main)
+_MAIN = ", ".join(name for name, study in STUDIES.items() if study.main)
 
 
 def reproduce(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME ...]", help=f"Of {', '.join(PAPERS)}. By default {_MAIN}."),
+        typer.Argument(metavar="[NAME ...]", help=f"Of {', '.join(STUDIES)}. By default {_MAIN}."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -38,8 +38,8 @@ def reproduce(
 ) -> None:
     """Run the papers' experiments: verdicts here, and report.html and results.csv in DIR."""
     if listing:
-        width = max(map(len, PAPERS))
-        print(*(f"{name:{width}}  {paper.about}" for name, paper in PAPERS.items()), sep="\n")
+        width = max(map(len, STUDIES))
+        print(*(f"{name:{width}}  {study.about}" for name, study in STUDIES.items()), sep="\n")
         return
     from cascade.cli import writing
     from cascade.cli.terminal import print_findings, print_written

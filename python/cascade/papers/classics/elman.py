@@ -1,154 +1,182 @@
 """Elman (1990): what a network learns of bits, letters and words by predicting the next."""
 
-from __future__ import annotations
+from collections import Counter
+from string import ascii_lowercase
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cascade.analysis import style
-from cascade.analysis.estimates import all_of, draw, estimate, values
-from cascade.analysis.page import Plot, Table, Verdict
+from cascade.analysis.estimates import all_of
 from cascade.analysis.plots import plot_dendrogram
 from cascade.analysis.scores.patterns import score_patterns
-from cascade.analysis.states import hidden_states
-from cascade.experiments.metrics import group_name
-from cascade.papers.findings import Findings
-from cascade.papers.study import Study
+from cascade.analysis.states import hidden_states, unit_values
+from cascade.arguments import only_known, whole
+from cascade.data import Patterns
+from cascade.errors import CascadeError
+from cascade.experiments.metrics import Probe, Values, mismatch, text_of
+from cascade.experiments.sources import Request
+from cascade.papers.findings import Findings, draw_lines
+from cascade.papers.runs import Runs
+from cascade.papers.scores import Scores
 
-_XOR, _LETTERS, _WORDS = "elman-xor", "elman-letters", "elman-words"
+_BITS = 5  # of a letter
 _GUESS = 0.25  # the squared error of answering one half
 _BRANCH = 0.9  # the overlap at which a group counts as a branch
 _UNSHOWN, _SHOWN = 2, 12  # words of the letter stream; the first ones only fill the context
 
-_DEVIATIONS = [
-    "The words and both grammars are our own. The sizes of the networks and of the training "
-    "sets, and the numbers of passes, are the paper's as we recall them. The eight XOR "
-    "units are our addition.",
-    "We chose the learning rates, the momentum, the first weights and, for words, the "
-    "cross-entropy loss. Trials on words with squared error, with larger first weights, and "
-    "with Adam and errors that go back through time did not part nouns from verbs either.",
-    "Each network has its own training set. The paper shows single networks, so the tests and "
-    "their thresholds are ours.",
-    "The dendrogram joins the words' mean states by average linkage. In our grammar, inanimate "
-    "nouns and intransitive verbs both tend to end a sentence, so they predict the same words.",
-]
 
-Part = tuple[list[Verdict], Table, Plot]
+def xor_stream(request: Request, *, bits: int) -> Patterns:
+    """Each example's targets are two random bits and their exclusive or."""
+    pairs = np.random.default_rng(request.seed).integers(2, size=(whole("bits", bits, 3) // 3, 2))
+    triples = np.column_stack([pairs, pairs[:, 0] ^ pairs[:, 1]])
+    return _stream(list(triples[:, :, None]))
 
 
-def findings(study: Study) -> Findings:
-    parts = [_xor(study), _letters(study), _words(study)]
-    return Findings(
-        "Elman: finding structure in time",
-        "A network predicts the next item of an unbroken stream. The items are bits, of which "
-        f"every third is the XOR of the two before ({study.sample_size(_XOR)}); letters, with no "
-        f"spaces ({study.sample_size(_LETTERS)}); or words, with no full stops "
-        f"({study.sample_size(_WORDS)}). A group of words has an overlap of 1 if it is exactly a "
-        "branch of the dendrogram of their mean hidden states.",
-        [claim for claims, _, _ in parts for claim in claims],
-        [table for _, table, _ in parts],
-        [plot for _, _, plot in parts],
-        _DEVIATIONS,
-    )
+def letter_stream(request: Request, *, grammar: str, sentences: int) -> Patterns:
+    """Each example's targets spell a word, its name. A letter's code is its number in binary."""
+    sample = request.grammar(grammar).sample(sentences, seed=request.seed)
+    words = [word for sentence in sample for word in sentence]
+    codes = {word: _spelt(word) for word in dict.fromkeys(words)}
+    return _stream([codes[word] for word in words], words)
 
 
-def _at_step(table: pd.DataFrame, step: int, metric: str = "error") -> pd.Series[float]:
-    return values(table, metric=metric, test_set=group_name("test", step=step))
+def _spelt(word: str) -> NDArray[np.int64]:
+    if not set(word) <= set(ascii_lowercase):
+        raise CascadeError(f"found the word {word!r:.60}; expected only the letters a to z")
+    numbers = np.array([ascii_lowercase.index(letter) + 1 for letter in word])
+    return np.asarray(numbers[:, None] >> np.arange(_BITS)[::-1] & 1)
 
 
-def _xor(study: Study) -> Part:
-    sizes = {n: study.rows(experiment=_XOR, hidden=f"{n}R") for n in (2, 8)}
-    first, second, third = (_at_step(sizes[2], step) for step in (1, 2, 3))
-    claim = Verdict(
+def _stream(targets: list[NDArray[np.int64]], names: list[str] | None = None) -> Patterns:
+    """Each input's target is the next input. It is a ring: the first input is the last target."""
+    inputs = np.roll(np.concatenate(targets), 1, axis=0)
+    ends = np.cumsum([len(each) for each in targets])
+    return Patterns(np.split(inputs, ends[:-1]), targets, names=names)
+
+
+def branches(probe: Probe, *, groups: dict[str, list[str]]) -> Values:
+    """For each group of classes, how nearly its words make one branch of the words' dendrogram.
+
+    `classes` is the mean of that over the grammar's own classes of several words.
+    """
+    if (grammar := probe.test.grammar) is None:
+        raise mismatch(probe.test_name, "sentences with a grammar")
+    classes = grammar.word_classes
+    only_known("class", [name for each in groups.values() for name in each], set(classes.values()))
+    trees = [branches_of(hidden_states(member, text_of(probe))) for member in probe.members]
+
+    def overlaps(*names: str) -> list[float]:
+        words = {word for word, name in classes.items() if name in names}
+        return [overlap(words, tree) for tree in trees]
+
+    each = [overlaps(name) for name, size in Counter(classes.values()).items() if size > 1]
+    return {"classes": np.mean(each, axis=0)} | {n: overlaps(*own) for n, own in groups.items()}
+
+
+def branches_of(states: pd.DataFrame) -> list[set[str]]:
+    """The words under each node of the tree that `plot_dendrogram` draws."""
+    from scipy.cluster import hierarchy
+
+    means = pd.DataFrame(unit_values(states)).groupby(states["word"].to_numpy()).mean()
+    found = [{word} for word in means.index]
+    for left, right, *_ in hierarchy.linkage(means.to_numpy(), "average"):
+        found.append(found[int(left)] | found[int(right)])
+    return found
+
+
+def overlap(words: set[str], tree: list[set[str]]) -> float:
+    """The words in both over the words in either, for the best branch: 1 is an exact match."""
+    return max(len(words & branch) / len(words | branch) for branch in tree)
+
+
+def report(runs: Runs, findings: Findings) -> None:
+    _xor(runs.of("elman-xor"), findings)
+    _letters(runs.of("elman-letters"), findings)
+    _words(runs.of("elman-words"), findings)
+
+
+def _errors(runs: Runs, steps: int) -> dict[int, Scores]:
+    return {step: runs.on("test", step=step).scores("error") for step in range(1, steps + 1)}
+
+
+def _xor(runs: Runs, findings: Findings) -> None:
+    sizes = {units: runs.where(hidden=f"{units}R") for units in (2, 8)}
+    first, second, third = _errors(sizes[2], 3).values()
+    findings.claim(
         "XOR: with two hidden units, the error drops at the bit that can be predicted.",
-        all_of(estimate(other - third).above(0) for other in (first, second, _GUESS)),
-        f"It is {estimate(third):.2f} there and {estimate((first + second) / 2):.2f} at the "
-        f"random bits; always answering one half gives {_GUESS}.",
+        all_of(gain.above(0) for gain in (first - third, second - third, _GUESS - third)),
+        f"It is {third:.2f} there and {(first + second) / 2:.2f} at the random bits; always "
+        f"answering one half gives {_GUESS}.",
     )
-    errors = {n: [estimate(_at_step(rows, s)) for s in (1, 2, 3)] for n, rows in sizes.items()}
     rows = [
-        {"hidden units": n}
-        | {f"bit {step}": f"{each:.2f}" for step, each in enumerate(errors[n], 1)}
-        | {"bit 3 right": f"{estimate(_at_step(sizes[n], 3, 'accuracy')):.0%}"}
-        for n in sizes
+        {
+            "hidden units": units,
+            **{f"bit {step}": error for step, error in _errors(own, 3).items()},
+            "bit 3 right": f"{own.on('test', step=3).scores('accuracy'):.0%}",
+        }
+        for units, own in sizes.items()
     ]
-    figure, (ax,) = style.panels(size=(7.2, 3.0))
-    entries = {
-        f"{n} hidden units": draw(ax, [1, 2, 3], errors[n], index) for index, n in enumerate(sizes)
-    }
+    caption = "XOR in time: the squared error on a new stream."
+    findings.table(caption, rows)
+    (ax,) = findings.figure(caption, size=(7.2, 3.0))
+    entries = draw_lines(ax, {f"{n} hidden units": _errors(own, 3) for n, own in sizes.items()})
     entries["answering one half"] = ax.axhline(_GUESS, color=style.GREY, ls="--", lw=1)
     ax.set_xticks([1, 2, 3], ["first (random)", "second (random)", "third (their XOR)"])
     ax.set(xlabel="bit to be predicted", ylabel="squared error", ylim=(0, None))
     style.legend(ax, entries, outside=True)
-    caption = "XOR in time: the squared error on a new stream."
-    return [claim], Table(pd.DataFrame(rows), caption), Plot(figure, caption)
 
 
-def _letters(study: Study) -> Part:
-    table = study.rows(experiment=_LETTERS)
-    errors = [_at_step(table, step) for step in (1, 2, 3, 4)]
-    claim = Verdict(
+def _letters(runs: Runs, findings: Findings) -> None:
+    errors = _errors(runs, 4)
+    findings.claim(
         "Letters: the error is high as a word starts, and falls over its first three letters.",
-        all_of(estimate(errors[at] - errors[at + 1]).above(0) for at in (0, 1)),
-        f"At the first three letters it is {', '.join(f'{estimate(e):.2f}' for e in errors[:3])}.",
+        all_of([(errors[1] - errors[2]).above(0), (errors[2] - errors[3]).above(0)]),
+        f"At the first three letters it is {errors[1]:.2f}, {errors[2]:.2f}, {errors[3]:.2f}.",
     )
-    row = {f"letter {step}": f"{estimate(each):.2f}" for step, each in enumerate(errors, 1)}
     caption = "Letters: the squared error, summed over five output units, by place in the word."
-    return [claim], Table(pd.DataFrame([row]), caption), _along_the_stream(study)
+    findings.table(caption, [{f"letter {step}": error for step, error in errors.items()}])
 
-
-def _along_the_stream(study: Study) -> Plot:
-    start = study.sets(_LETTERS).test["test"].data[: _UNSHOWN + _SHOWN]
-    scores = pd.concat(
-        score_patterns(networks, start, by="both").assign(data_seed=data_seed)
-        for data_seed, networks in study.populations(_LETTERS)
+    stream = runs.sets().test["test"].data[: _UNSHOWN + _SHOWN]
+    table = pd.concat(  # each network's rows are indexed by place in the stream
+        score_patterns(model, stream, by="both").assign(**seeds) for seeds, model in runs.models()
     )
-    scores["place"] = scores.groupby(["data_seed", "seed"]).cumcount()
-    letters, scores = "".join(start.names[_UNSHOWN:]), scores.rename(columns={"error": "value"})
-    *firsts, end = start.offsets[_UNSHOWN:]
+    *firsts, end = stream.offsets[_UNSHOWN:]
     places = range(firsts[0], end)
-    figure, (ax,) = style.panels(size=(9.6, 3.0))
+    caption = "The error along a new stream. Dotted lines mark words' first letters."
+    (ax,) = findings.figure(caption, size=(9.6, 3.0))
     ax.vlines(firsts, 0, 1, style.GREY, ":", lw=1, transform=ax.get_xaxis_transform())
-    draw(ax, places, [estimate(values(scores, place=place)) for place in places], 0)
-    ax.set_xticks(places, list(letters))
+    draw_lines(ax, {"error": {place: Scores.of(table.loc[[place]], "error") for place in places}})
+    ax.set_xticks(places, list("".join(stream.names[_UNSHOWN:])))
     ax.set(xlabel="letter to be predicted", ylabel="squared error", ylim=(0, None))
     ax.margins(x=0.01)
-    return Plot(figure, "The error along a new stream. Dotted lines mark words' first letters.")
 
 
-def _words(study: Study) -> Part:
-    table = study.rows(experiment=_WORDS)
-    groups = ("classes", "nouns", "verbs", "animates", "inanimates")
+def _words(runs: Runs, findings: Findings) -> None:
     before, after = (
-        {group: values(table, phase=phase, metric=group) for group in groups}
-        for phase in ("untrained", "trained")
+        runs.where(phase=name).scores_by("metric") for name in ("untrained", "trained")
     )
 
-    def are_branches(claim: str, *names: str) -> Verdict:
-        found = {name: estimate(after[name]) for name in names}
-        learnt = [estimate(after[name] - before[name]).above(0) for name in names]
-        untrained = " and ".join(f"{before[name].mean():.2f}" for name in names)
-        return Verdict(
+    def are_branches(claim: str, *groups: str) -> None:
+        learnt = [(after[group] - before[group]).above(0) for group in groups]
+        overlaps = " and ".join(f"{after[group]:.2f} for {group}" for group in groups)
+        untrained = " and ".join(f"{before[group].mean:.2f}" for group in groups)
+        findings.claim(
             f"Words: {claim}",
-            all_of([*learnt, *(each.above(_BRANCH) for each in found.values())]),
-            f"The overlap is {' and '.join(f'{e:.2f} for {n}' for n, e in found.items())}; the "
-            f"claim needs over {_BRANCH}, and more than before training ({untrained}).",
+            all_of([*learnt, *(after[group].above(_BRANCH) for group in groups)]),
+            f"The overlap is {overlaps}; the claim needs over {_BRANCH}, and more than before "
+            f"training ({untrained}).",
         )
 
-    claims = [
-        are_branches("each small class, such as foods, becomes a branch.", "classes"),
-        are_branches("the tree parts nouns from verbs.", "nouns", "verbs"),
-        are_branches("animate and inanimate nouns each form a branch.", "animates", "inanimates"),
-    ]
-    rows = [
-        {"group": n, "untrained": f"{estimate(before[n]):.2f}", "trained": f"{estimate(each):.2f}"}
-        for n, each in after.items()
-    ]
-    states = hidden_states(study.model(_WORDS), study.sets(_WORDS).test["test"].data)
-    figure, (ax,) = style.panels(size=(7.2, 5.8))
-    plot_dendrogram(states, ax=ax)
-    caption = (
+    are_branches("each small class, such as foods, becomes a branch.", "classes")
+    are_branches("the tree parts nouns from verbs.", "nouns", "verbs")
+    are_branches("animate and inanimate nouns each form a branch.", "animates", "inanimates")
+    findings.table(
         "Words: a group's overlap with its best branch, which is the number of words in both over "
-        "the number in either. For classes it is the mean over the grammar's own."
+        "the number in either. For classes it is the mean over the grammar's own.",
+        [{"group": group, "untrained": before[group], "trained": after[group]} for group in after],
     )
-    plot = Plot(figure, "The first network's words, joined by their mean hidden states.")
-    return claims, Table(pd.DataFrame(rows), caption), plot
+    caption = "The first network's words, joined by their mean hidden states."
+    (ax,) = findings.figure(caption, size=(7.2, 5.8))
+    plot_dendrogram(hidden_states(runs.model(), runs.sets().test["test"].data), ax=ax)

@@ -1,0 +1,302 @@
+"""Bodén's languages with gaps: sections 4.2 and 4.3, and the remark on maps in section 3."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from cascade.analysis import style
+from cascade.analysis.curves import plot_learning_curves
+from cascade.analysis.estimates import all_of, draw
+from cascade.papers.boden import l2_inside
+from cascade.papers.findings import Findings
+from cascade.papers.runs import Runs
+from cascade.papers.scores import Scores, per_network
+
+LARGEST = "10/10R:10"
+STAGES_START = 10  # after this epoch
+_SETTLED = 20  # the epoch by which they have settled
+_SIMILAR = 0.05  # nats
+
+_MEASURE = (
+    " Ours is the exact divergence from the grammar, in nats. The paper's is from a distribution "
+    "estimated from the sample, over contexts that it does not define, so the two are different "
+    "measures: compare their patterns, not their sizes."
+)
+_COLUMNS = (
+    "Divergence after 60 epochs: the primary on its training set, then the primary, each stage "
+    "and (beyond the paper) the gate on the test set."
+)
+_DEVIATIONS = [
+    "The reference is the grammar's exact next-word distribution. The paper estimates one from "
+    "the frequencies of words in grammatical contexts, and does not define those.",
+    "The paper leaves these unsaid: first weights uniform in ±0.5, "
+    "gradients summed between updates, no momentum, and the context carried across sentences.",
+    "Each network reads the sentences in its own order, new in each epoch. The intervals cover "
+    "that, but not the training set, unless --data-seeds is given.",
+    "The prototypes start from the best of ten k-means++ draws, each refined by ten Lloyd steps, "
+    "and then move online at the rate 0.01. Dead ones are reseeded.",
+]
+_GATE = (
+    "The gate is not in the paper, which only speculates about one. It is the uniform mixture of "
+    "the primary and all stages. Nothing in it is fitted, but it was picked from among simple "
+    "gates with test results on these languages in view."
+)
+
+
+def stages_of(runs: Runs) -> list[str]:
+    """Their names, which are their numbers of clusters."""
+    return sorted(filter(str.isdecimal, runs.table["part"].unique()), key=int)
+
+
+def l2(runs: Runs, findings: Findings) -> None:
+    """Table 2 and figure 5."""
+    findings.summary += _MEASURE
+    final = runs.of("l2").last
+    stages, tested = stages_of(final), final.on("test").scores_by("part")
+    excess = {stage: tested[stage] - tested["primary"] for stage in stages}
+    paper = _published(findings, stages)
+    theirs, better = paper[stages].sub(paper["primary"], axis=0), _share_better(final)
+    findings.claim(
+        "The primary generalises better than most of its stages.",
+        better.below(0.5),
+        f"{better:.0%} of the stages beat it (the paper's table: "
+        f"{(theirs < 0).to_numpy().mean():.0%}).",
+    )
+    findings.claim(
+        "The stage with K = 10 beats the primary.",
+        excess["10"].below(0),
+        f"Over all networks its divergence less the primary's is {excess['10']:+.3f} (the "
+        f"paper's table: {theirs['10'].mean():+.3f}).",
+    )
+    others = stages[:-1]
+    winners = [stage for stage in others if excess[stage].below(0)]
+    findings.claim(
+        "No other stage beats the primary.",
+        all_of(excess[stage].above(0) for stage in others),
+        "; ".join(f"K = {stage}: {excess[stage]:+.3f}" for stage in winners or others) + ".",
+    )
+    findings.claim(
+        "K = 4 does poorly: worse than the primary and than every other K.",
+        all_of((tested["4"] - tested[part]).above(0) for part in ["primary", *stages[1:]]),
+        f"Its divergence less the primary's is {excess['4']:+.3f} (the paper's table: "
+        f"{theirs['4'].mean():+.3f}).",
+    )
+    rows = []
+    for network, numbers in findings.published["final"].items():
+        ours = {name: own.scores(network=network) for name, own in _columns(final).items()}
+        rows += _three_rows(network, "ours", ours, numbers)
+    findings.table(f"Table 2. {_COLUMNS}", rows)
+    _stages_figure(final, findings)
+    l2_inside.groupings(final, findings)
+    l2_inside.dynamics(final, findings)
+    gate, primary = _gate_and_primary(final)
+    findings.claim(
+        f"Beyond the paper: at {LARGEST} the gate generalises better than the primary.",
+        (gate - primary).below(0),
+        f"Test divergence {gate:.2f} against {primary:.2f}.",
+    )
+    _against_ngrams(gate, runs.of("l2-ngram"), findings)
+    findings.deviations = _DEVIATIONS + findings.deviations
+
+
+def l3(runs: Runs, findings: Findings) -> None:
+    """Table 3 and figure 6."""
+    findings.summary += _MEASURE
+    course = runs.of("l3")
+    final, stages = course.last, stages_of(course)
+    test, train = (rise(course.on(name), "primary", STAGES_START) for name in ("test", "train"))
+    findings.claim(
+        "The primary overlearns: it goes on improving on the training set while it gets worse "
+        "on the test set.",
+        all_of([test.above(0), train.below(0)]),
+        f"From epoch {STAGES_START} to the end, over all networks, test divergence changes by "
+        f"{test:+.2f} and training divergence by {train:+.2f}.",
+    )
+    paper, better = _published(findings, stages), _share_better(final)
+    in_paper = paper[stages].lt(paper["primary"], axis=0).to_numpy().mean()
+    findings.claim(
+        "Stages typically generalise better than their primary.",
+        better.above(0.5),
+        f"{better:.0%} of them do (the paper's table: {in_paper:.0%}).",
+    )
+    ours = pd.DataFrame({stage: final.on("test").scores(part=stage).each for stage in stages})
+    slope = Scores(_slopes(ours))
+    findings.claim(
+        "Fewer clusters tend to give a smaller divergence.",
+        slope.above(0),
+        f"Each further cluster adds {slope:.3f} (the paper's table: "
+        f"{_slopes(paper[stages]).mean():.3f}). The best K is {ours.mean().idxmin()} (the "
+        f"paper's: {paper[stages].mean().idxmin()}).",
+    )
+    coarse, primary = (rise(course.on("test"), part, _SETTLED) for part in ("3", "primary"))
+    findings.claim(
+        "A coarse stage avoids overlearning: for K = 3 it is under a tenth of the primary's.",
+        (coarse - primary / 10).below(0),
+        f"From epoch {_SETTLED} to the end, test divergence changes by {coarse:+.3f} for K = 3 "
+        f"and by {primary:+.3f} for the primary.",
+    )
+    gate, primary = _gate_and_primary(final)
+    findings.claim(
+        f"Beyond the paper: at {LARGEST} the gate's test divergence is under a third of the "
+        "primary's.",
+        (gate / primary).below(1 / 3),
+        f"{gate:.2f} against {primary:.2f}, a ratio of {gate / primary:.2f}.",
+    )
+    _table_3(course, findings)
+    _figure_6(course, findings)
+    _stages_figure(final, findings)
+    _against_ngrams(gate, runs.of("l3-ngram"), findings)
+    findings.deviations = _DEVIATIONS + findings.deviations
+
+
+def rise(course: Runs, part: str, since: int) -> Scores:
+    return course.last.scores(part=part) - course.scores(part=part, epoch=since)
+
+
+def _slopes(by_stage: pd.DataFrame) -> "pd.Series[float]":
+    """Of each row's straight line against K."""
+    sizes = pd.Series([int(stage) for stage in by_stage.columns], index=by_stage.columns)
+    centred = sizes - sizes.mean()
+    return (by_stage.dropna() * centred).sum(axis=1) / float((centred**2).sum())
+
+
+def _published(findings: Findings, stages: list[str]) -> pd.DataFrame:
+    """A row for each network."""
+    return pd.DataFrame(findings.published["final"], index=["train", "primary", *stages]).T
+
+
+def _share_better(final: Runs) -> Scores:
+    """The share of a seed's stages, over all networks, that beat their own primary."""
+    wins = []
+    for own in final.on("test").by("network").values():
+        parts = own.scores_by("part")
+        wins += [parts[stage] - parts["primary"] < 0 for stage in stages_of(own)]
+    return per_network("mean", wins)
+
+
+def _gate_and_primary(final: Runs) -> tuple[Scores, Scores]:
+    largest = final.on("test").where(network=LARGEST)
+    return largest.scores(part="gate"), largest.scores(part="primary")
+
+
+def _columns(runs: Runs) -> dict[str, Runs]:
+    """Those of the paper's tables, and the gate."""
+    parts = {"primary": "primary", **{f"K={k}": k for k in stages_of(runs)}, "gate": "gate"}
+    tested = {name: runs.on("test").where(part=part) for name, part in parts.items()}
+    return {"train": runs.on("train").where(part="primary"), **tested}
+
+
+def _three_rows(
+    network: str, label: str, ours: Mapping[str, Scores], theirs: Sequence[float]
+) -> list[dict[str, object]]:
+    """Our means, their intervals, and the paper's numbers, which lack the last column."""
+    return [
+        {"network": network, "": label, **{name: ours[name].mean for name in ours}},
+        {"network": "", "": "95%", **{name: _interval(ours[name]) for name in ours}},
+        {"network": "", "": "paper", **dict(zip(ours, theirs, strict=False))},
+    ]
+
+
+def _interval(scores: Scores) -> str:
+    low, high = scores.estimate.low, scores.estimate.high
+    if math.isnan(low):
+        return "–"
+    return "–".join(f"{end:.2f}".removeprefix("0") for end in (low, high))
+
+
+def _table_3(course: Runs, findings: Findings) -> None:
+    rows, columns = [], _columns(course)
+    for network in findings.published["final"]:
+        own = {name: column.where(network=network) for name, column in columns.items()}
+        final = {name: own[name].last.scores() for name in own}
+        best = {name: _lowest(own[name]) for name in own if name != "gate"}
+        rows += _three_rows(network, "ours", final, findings.published["final"][network])
+        rows += _three_rows("", "best", best, findings.published["best"][network])
+    caption = (
+        f"Table 3. {_COLUMNS} As in the paper, best is each network's lowest value over the "
+        "epochs, so it is chosen on the test set."
+    )
+    findings.table(caption, rows)
+
+
+def _lowest(course: Runs) -> Scores:
+    return Scores(course.table.groupby(["data_seed", "seed"])["value"].min())
+
+
+def started(runs: Runs) -> pd.DataFrame:
+    """The rows of the parts that have started, with the names that a legend gives them."""
+    rows = runs.table[runs.table["part"].eq("primary") | (runs.table["epoch"] > STAGES_START)]
+    return rows.assign(part=rows["part"].map(part_label))
+
+
+def part_label(part: str) -> str:
+    return f"K = {part}" if part.isdecimal() else part
+
+
+def _figure_6(course: Runs, findings: Findings) -> None:
+    (ax,) = findings.figure(
+        f"Figure 6. Divergence during training at {LARGEST}, with 95% intervals. The stages start "
+        "after epoch 10; the gate is measured every tenth epoch.",
+        size=(8.0, 4.4),
+    )
+    rows = started(course.where(network=LARGEST, part=["primary", "3", "5", "10", "gate"]))
+    rows = rows.assign(curve=rows["part"] + ", " + rows["test_set"])
+    plot_learning_curves(rows, "divergence", by="curve", ax=ax)
+    ax.set_ylim(bottom=0)
+
+
+def _stages_figure(final: Runs, findings: Findings) -> None:
+    caption = "Stages against their primary, for three of the table's networks."
+    ours, theirs = findings.figure(caption, 2)
+    sizes, entries = [int(stage) for stage in stages_of(final)], {}
+    for index, network in enumerate(["2/2R:2", "5/5R:5", LARGEST]):
+        tested, colour = final.on("test").where(network=network), style.colour(index)
+        means = [tested.scores(part=str(size)).estimate for size in sizes]
+        entries[network] = draw(ours, sizes, means, index)
+        ours.axhline(tested.scores(part="primary").mean, color=colour, ls=":")
+        _, their_primary, *their_stages = findings.published["final"][network]
+        theirs.plot(sizes, their_stages, color=colour, marker=style.marker(index))
+        theirs.axhline(their_primary, color=colour, ls=":")
+    (entries["its primary"],) = theirs.plot([], [], color=style.GREY, ls=":")
+    ours.set(title="ours", ylabel="test divergence (nats)")
+    theirs.set(title="the paper's", ylabel="test divergence (the paper's measure)")
+    for ax in (ours, theirs):
+        ax.set(xlabel="clusters, K", xticks=sizes)
+    style.legend(theirs, entries, outside=True)
+
+
+def _against_ngrams(gate: Scores, ngrams: Runs, findings: Findings) -> None:
+    orders = {order: own.scores_by("test_set") for order, own in ngrams.by("order").items()}
+    order = min(orders, key=lambda order: orders[order]["test"].mean)
+    best = orders[order]["test"]  # one for each training set, with no seed
+    findings.claim(
+        f"Beyond the paper: at {LARGEST} the gate generalises better than any n-gram model.",
+        Scores(gate.each.sub(best.each.droplevel("seed"), level="data_seed")).below(0),
+        f"Test divergence {gate:.2f}, against {best.mean:.2f} for order {order}, the best on the "
+        "test set.",
+    )
+    findings.table(
+        "Beyond the paper: the divergence of Kneser-Ney n-grams on the same sentences.",
+        [{"model": f"{order}-gram", **by_set} for order, by_set in orders.items()],
+    )
+    findings.details.append(_GATE)
+
+
+def maps(runs: Runs, findings: Findings) -> None:
+    """Do self-organising maps give results similar to k-means?"""
+    rows = []
+    for language, own in runs.by("language").items():
+        parts, differences = own.scores_by("part"), []
+        for size in (int(part.split()[1]) for part in parts if part.startswith("map")):
+            k_means, mapped = parts[f"k-means {size}"], parts[f"map {size}"]
+            differences.append(mapped - k_means)
+            cells = {"k-means": k_means, "map": mapped, "map less k-means": mapped - k_means}
+            rows.append({"language": language, "K": size, **cells})
+        difference = per_network("mean", differences)
+        findings.claim(
+            f"On {language}, maps and k-means give similar results: within {_SIMILAR} nats.",
+            difference.near(0, _SIMILAR),
+            f"Over the values of K, the maps' test divergence less k-means' is {difference:+.3f}.",
+        )
+    findings.table("Test divergence after 60 epochs, in nats.", rows)

@@ -1,1 +1,0 @@
-"""The strings, pairs and grammars that the sources draw from."""

@@ -1,1 +1,0 @@
-"""The claims, tables and figures of each experiment."""

@@ -1,0 +1,121 @@
+"""The papers' own files and reports, at a size that takes a moment."""
+
+import tomllib
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import cascade
+from cascade import papers
+from cascade.papers import reproducing
+from cascade.papers.frank_mathis import language, lewis_elman, reversal
+
+NAMES = ["reversal", "questions", "robustness", "lewis-elman"]
+NAMES += ["output-grammar", "auxiliaries", "examples", "strong"]
+SMALL = {"sentences": 600, "strings": 400, "epochs": 1, "seeds": 1, "hidden": "8R"}
+
+
+def shrunk(value):
+    if isinstance(value, list):
+        return [shrunk(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    small = {key: SMALL[key] if key in SMALL else shrunk(each) for key, each in value.items()}
+    return small | ({"examples": 1} if isinstance(value.get("examples"), int) else {})
+
+
+@pytest.fixture(scope="module")
+def runs_for(tmp_path_factory, runs_of):
+    folder = tmp_path_factory.mktemp("results")
+
+    @cache
+    def run(name):
+        files = papers.STUDIES[name].experiments
+        for stem in files:
+            text = (Path(language.__file__).parent / f"{stem}.toml").read_text("utf-8")
+            tables = {"name": stem, **shrunk(tomllib.loads(text))}
+            cascade.run(tables, folder / name, threads=1)
+        return runs_of(cascade.Results(folder / name))
+
+    with pytest.MonkeyPatch.context() as patch:
+        for size in ("_TRAINED", "_WITHHELD"):
+            patch.setattr(language, size, 30)
+        patch.setattr(lewis_elman, "_MINIMAL_PAIRS", 30)
+        patch.setattr(reversal, "_MOST_TESTED", 20)
+        yield run
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_file_runs_and_its_report_has_verdicts_tables_and_figures(runs_for, findings_of, name):
+    results = runs_for(name)
+    findings = findings_of(name, results)
+    assert findings.claims
+    assert all("nan" not in claim.evidence for claim in findings.claims)
+    assert all(any(cell != "–" for cell in row[1:]) for row in findings.tables[0].rows)
+    assert "<img" in reproducing.page_of([findings], results).html()
+
+
+def test_the_reversal_verdict_follows_the_worst_length(runs_for, findings_of):
+    table = runs_for("reversal").table.copy()
+    results = replace(runs_for("reversal"), table=table)
+    assert findings_of("reversal", results).claims[0].holds is False
+    table.loc[table["metric"] == "exact", "value"] = 0.98
+    assert findings_of("reversal", results).claims[0].holds is True
+    table.loc[table["test_set"] == "novel: cue=TRANS, length=8", "value"] = 0.96
+    assert findings_of("reversal", results).claims[0].holds is False
+
+
+def test_the_question_report_gives_what_its_network_scores(runs_for, findings_of):
+    runs = runs_for("questions")
+    model, tests = runs.of("questions").model(), runs.of("questions").sets().test
+    accuracy, probe = findings_of("questions", runs).tables
+    rows = {row[0]: row[1:] for row in accuracy.rows}
+    for name, test in (("trained types", tests["trained"]), ("withheld type", tests["withheld"])):
+        (found,) = cascade.transformation_accuracy(model, test.data, classes=test.grammar).iloc
+        shares = [f"{100 * found[key]:.1f}" for key in ("exact", "up_to_class", "first_word")]
+        assert rows[name] == [str(len(test.data)), *shares]
+    pairs = tests["probe"].data
+    first = model.activations(pairs, max_length=1).set_index(["sentence", "word"])["activation"]
+    mean = first[[(n, target[0]) for n, target in enumerate(pairs.targets, 1)]].mean()
+    assert probe.rows[-1][-1] == f"{mean:.2f}"
+
+
+# A number of its own for each (metric, test set), and where each report must show it.
+KNOWN = {
+    ("exact", "trained"): 0.61,
+    ("up_to_class", "trained"): 0.92,
+    ("exact", "trained: seen=False"): 0.43,
+    ("exact", "withheld"): 0.14,
+    ("up_to_class", "withheld"): 0.25,
+    ("main_auxiliary", "withheld"): 0.36,
+    ("first_auxiliary", "withheld"): 0.57,
+    ("well_formed", "withheld"): 0.78,
+    ("trained_type", "withheld"): 0.89,
+    ("exact", "novel: cue=IDENT, length=4"): 0.11,
+    ("exact", "novel: cue=TRANS, length=4"): 0.22,
+    ("accuracy", "subject gap"): 0.81,
+    ("auxiliary_after_that", "subject gap"): 0.3,
+    ("auxiliary_after_clause", "subject gap"): 0.04,
+    ("first_word_activation", "probe: main=must"): 0.66,
+}
+SHOWN = {
+    "reversal": ("11.0 22.0 100.0 100.0", "gets 11.0% right"),
+    "questions": ("61.0 92.0 50.0", "79.5% of them do"),  # (92 - 61) / (100 - 61)
+    "robustness": ("61.0 92.0 25.0 78.0", "92.0% of the trained types and 25.0% of the withheld"),
+    "lewis-elman": ("81.0 0.30 0.04 0.50", "It does in 81.0% of pairs"),
+    "output-grammar": ("61.0 14.0 25.0 36.0 89.0", "It gets 25.0%"),
+    "auxiliaries": ("0.50 0.66 0.50", "The modals lead by 0.08"),
+    "examples": ("61.0 14.0 25.0 36.0", "They give 36.0%"),
+    "strong": ("43.0 14.0 25.0 36.0 57.0", "36.0% against 57.0%"),
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_number_reaches_its_own_cell_and_claim(runs_for, findings_of, name):
+    runs = runs_for(name)
+    findings = findings_of(name, runs, lambda row: KNOWN.get((row.metric, row.test_set), 0.5))
+    cells, evidence = SHOWN[name]
+    assert " ".join(findings.tables[0].rows[0]).endswith(cells)
+    assert evidence in " ".join(claim.evidence for claim in findings.claims)
