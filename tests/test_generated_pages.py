@@ -9,7 +9,7 @@ import cascade
 from cascade import experiments
 from cascade.cli import _application
 from cascade.cli.flags import spelt
-from cascade.cli.options import _READING
+from cascade.cli.options import READING
 from cascade.cli.train_flags import FLAGS
 from cascade.engine.options import options_in
 
@@ -79,7 +79,7 @@ def commands():
         reads = "strip_markers" in {p.name for p in command.params}
         for p in command.params:
             grouped = isinstance(panel := p.rich_help_panel, str) and panel and p.name in FLAGS
-            if not (grouped or (reads and p.name in _READING)):
+            if not (grouped or (reads and p.name in READING)):
                 flags = [] if p in arguments else [", ".join(p.opts)]
                 spelling = " ".join([*flags, p.metavar or ""]).strip() or p.name.upper()
                 meaning = (p.help or "").replace("<", "\\<")
@@ -105,7 +105,23 @@ def api():
     return "\n".join(lines)
 
 
-PAGES = {"options.md": options, "commands.md": commands, "api.md": api}
+def data():
+    """Only its table of reading options is written here."""
+    header = "| Flag | Keyword | Effect |\n|---|---|---|\n"
+    before, _, rest = (FOLDER / "data.md").read_text(encoding="utf-8").partition(header)
+    rows = []
+    for name, option in READING.items():
+        flags = f"`{spelt(name)}`"
+        if metavar := option.metadata["metavar"]:
+            flags = f"`{spelt(name)} {metavar}`"
+        elif option.default is None:
+            flags += f", `{spelt(f'no_{name}')}`"
+        effect = option.metadata["help"].replace("<", "\\<")
+        rows.append(f"| {flags} | `{name}` | {effect} |\n")
+    return before + header + "".join(rows) + rest[rest.index("\n\n") + 1 :]
+
+
+PAGES = {"options.md": options, "commands.md": commands, "api.md": api, "data.md": data}
 
 
 @pytest.mark.parametrize("name", PAGES)

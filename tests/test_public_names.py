@@ -274,6 +274,8 @@ CHANGED_DEFAULTS = {
     r"(cascade (?:generate|sample) --seed) = 0": r"\1 = None",
     r"hidden='(?:32/32R|100R)'": "hidden=None",
     r"(cascade\.Cascade\(.*)clusters=\(\)(.*)gate='uniform'": r"\1clusters=None\2gate='auto'",
+    r"format='blimp'": "format=None",  # which is blimp
+    r"(score_stimuli\(model, path, \*, )column=None, encoding='utf-8', ": r"\1",  # in **options
     r"hold_cue=False, feedback=False": "hold_cue=None, feedback=None",
 }
 

@@ -25,7 +25,7 @@ class CascadeWarning(UserWarning):
     """Something is probably not what was meant, but the work can go on."""
 
 
-def warn(message: str, kind: type[CascadeWarning] = CascadeWarning) -> None:
+def warn(message: str | CascadeWarning, kind: type[CascadeWarning] = CascadeWarning) -> None:
     """Warn from the line of the user's program that led here."""
     frame, level = sys._getframe(1), 2
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("cascade."):

@@ -22,10 +22,9 @@ from cascade.data import (
     as_corpus,
     with_boundary,
 )
-from cascade.data.corpus import in_passages
 from cascade.data.ragged import rows_and_positions
-from cascade.data.spelling import Lines, Spelling, spelling_of
-from cascade.data.vocabulary import TRAIN_WITH_UNKNOWN, encode_or_advise
+from cascade.data.spelling import Lines, Spelling, in_passages, spelling_of
+from cascade.data.vocabulary import TRAIN_WITH_UNKNOWN, encode
 from cascade.engine.labels import Labels, labels_of, member_table
 from cascade.engine.options import FIT, ContextOptions
 from cascade.engine.training import checked
@@ -307,7 +306,7 @@ class Scorer:
 
     def numbered(self, corpus: Corpus, boundary: str | None) -> Encoded:
         """`encode`, for text that `corpus` has split already."""
-        return encode_or_advise(corpus, self.model.vocabulary, boundary, self.model._unknown_advice)
+        return encode(corpus, self.model.vocabulary, boundary, self.model._unknown_advice)
 
     def distributions(self, text: Encoded) -> Iterator[Floats]:
         return self.model._distributions(text)
@@ -385,7 +384,7 @@ class _OpenScorer(Scorer):
 
     def numbered(self, corpus: Corpus, boundary: str | None) -> Encoded:
         self._words |= dict.fromkeys(with_boundary(corpus, boundary).words)
-        return encode_or_advise(corpus, Vocabulary(self._words), boundary, "")
+        return encode(corpus, Vocabulary(self._words), boundary, "")
 
     def log_probabilities(self, text: Encoded) -> Floats:
         return np.concatenate(list(self.model._supplied(text, list(self._words))))[None]

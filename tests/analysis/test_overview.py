@@ -55,7 +55,7 @@ def test_the_command_writes_one_page_in_which_words_stay_text(run):
         ("m.cascade t.txt -o a.html --classes twice.csv", "line 3: found 'cats' in 'V' and in 'N'"),
         ("m.cascade t.txt -o a.html --classes t.txt", "word"),
         ("m.cascade t.txt -o a.html --grammar anbn", "the data has none of them"),
-        ("n.cascade t.txt -o a.html --format text", "does not hold patterns"),
+        ("n.cascade t.txt -o a.html --format text", "expected one of lens"),
     ],
 )
 def test_a_mistake_gives_one_message_and_no_page(arguments, message, run):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import cascade
-from cascade.data.boundaries import sentence_starts
+from cascade.data.boundaries import sentence_edges
 
 pytestmark = pytest.mark.filterwarnings("error::cascade.CascadeWarning")
 
@@ -157,7 +157,7 @@ def test_regions_are_placed_by_number_and_labelled_by_name():
 )
 def test_sentences_end_at_full_stops(text):
     words = text.replace("| ", "").split()
-    for start in reversed(sentence_starts(words)):
+    for start in reversed(sentence_edges(words)[1:-1]):
         words.insert(start, "|")
     assert " ".join(words) == text
 

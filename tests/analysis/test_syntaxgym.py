@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cascade
-from cascade.data.formulas import Formula
+from cascade.data.readers.formulas import Formula
 
 GRAMMAR = "S -> 'a' 'x' [0.4] | 'a' 'y' [0.1] | 'b' 'x' [0.125] | 'b' 'y' [0.375]"
 

@@ -76,14 +76,14 @@ def test_transform_takes_one_cue_for_all_and_a_limit(run):
     ("command", "message"),
     [
         ("transform m.cascade t.txt", "t.txt, line 1: found the cue 'b'"),
-        ("evaluate m.cascade t.txt", "does not hold pairs"),
-        ("evaluate reber p.tsv", "cannot transform"),
+        ("evaluate m.cascade t.txt", "expected pairs"),
+        ("evaluate reber p.tsv", "holds pairs; expected sentences"),
         ("evaluate reber t.txt --train p.tsv", "are for pairs"),
         ("score m.cascade t.txt", "is a Transducer"),
         ("train p.tsv -o x --clusters 3", "--clusters is for text"),
         ("train t.txt -o x --feedback", "--feedback is for pairs"),
-        ("train p.tsv -o x --valid t.txt", "one holds pairs"),
-        ("train t.txt -o m.cascade --resume", "does not hold pairs"),
+        ("train p.tsv -o x --valid t.txt", "expected pairs"),
+        ("train t.txt -o m.cascade --resume", "holds sentences, on which"),
     ],
 )
 def test_a_mistake_gives_one_message(run, command, message):

@@ -78,7 +78,7 @@ def test_the_automaton_is_printed_saved_and_on_the_page(command):
     [
         ("train train --clusters 2 -o x", "--clusters is not for labeled strings"),
         ("train train/main.tok --next-symbol -o x", "--format labeled"),
-        ("evaluate anbn train", "holds labeled strings, but anbn is no Classifier"),
+        ("evaluate anbn train", "holds labeled strings; expected sentences"),
         ("score m train/main.tok", "Classifier"),
         ("classify anbn train", "expected a Classifier"),
     ],

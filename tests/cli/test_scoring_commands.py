@@ -94,8 +94,8 @@ def test_a_population_is_printed_by_seed(capsys):
         ("score missing t.txt", "missing is neither a file nor a built-in grammar"),
         ("score anbn t.txt", "t.txt, line 3: the word '=1'"),
         ("score g.cfg t.txt --part 3", "has no part '3'"),
-        ("score g.cfg p.txt", "p.txt holds pairs, expected sentences"),
-        ("evaluate g.cfg p.txt", "a Grammar cannot transform"),
+        ("score g.cfg p.txt", "p.txt: holds pairs; expected sentences"),
+        ("evaluate g.cfg p.txt", "holds pairs; expected sentences"),
         ("evaluate g.cfg t.txt --format zorro --grammar g.cfg", "--grammar measures divergence"),
     ],
 )
@@ -165,7 +165,10 @@ def test_help_loads_no_heavy_library():
     ("command", "err"),
     [
         ("sample g.cfg --seed 0 -n 1 >&-", "error: Bad file descriptor\n"),
-        ("score g.cfg - <&-", "error: standard input has no words; expected one sentence a line\n"),
+        (
+            "score g.cfg - <&-",
+            "error: standard input: has no words; expected one sentence a line\n",
+        ),
         ("sample missing -n 1 2>&-", ""),
     ],
 )

@@ -167,7 +167,7 @@ def test_a_character_model_scores_characters(out):
         ("train stories-valid.txt -o m --valid odd.txt", "odd.txt, line 2: the word 'zebra'"),
         ("train stories-valid.txt -o m --valid odd.txt", "use --min-count 2"),
         ("train stories.txt -o m --clusters none", "--clusters is empty"),
-        ("train empty.txt -o m", "empty.txt has no words"),
+        ("train empty.txt -o m", "empty.txt: has no words"),
         ("train missing.txt -o m", "missing.txt"),
         ("train minimal-pairs.jsonl -o m", "holds minimal pairs"),
         ("train stories.txt -o stories.txt", "also an input"),

@@ -75,7 +75,7 @@ def test_what_is_not_text_is_refused(make, message):
 
 
 def test_an_empty_file_is_refused(write):
-    with pytest.raises(CascadeError, match=r"data\.txt has no words"):
+    with pytest.raises(CascadeError, match=r"data\.txt: has no words"):
         Corpus.load(write("\n \n"))
 
 

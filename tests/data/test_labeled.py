@@ -2,72 +2,12 @@ import numpy as np
 import pytest
 
 from cascade import CascadeError, CascadeWarning, LabeledStrings
-from cascade.data import Corpus, read_data
+from cascade.data import read_data
 
 STRINGS, LABELS = ["a # b", "", "b", "a a", "# #", "b a"], [1, 1, 0, 0, 1, 0]
+
+
 CLEAN = LabeledStrings(STRINGS, LABELS)
-
-
-def rows(separator, swapped=False):
-    cells = zip(STRINGS, map(str, LABELS), strict=True)
-    return "".join(separator.join(row[::-1] if swapped else row) + "\n" for row in cells)
-
-
-@pytest.fixture
-def flare(tmp_path):
-    (tmp_path / "main.tok").write_text("".join(each + "\n" for each in STRINGS))
-    (tmp_path / "labels.txt").write_text("".join(f"{each}\n" for each in LABELS))
-    return tmp_path
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "text,label\n" + rows(","),
-        "\ufeffMy strings\n\nLabel;Text\r\n" + rows(";", swapped=True).replace("\n", "\r\n;\r\n"),
-        "String\tclass\n" + rows("\t"),
-        rows("\t"),
-        rows(",", swapped=True),
-        "6 3\n"
-        + "".join(f"{y} {len(s.split())} {s}\n" for s, y in zip(STRINGS, LABELS, strict=True)),
-    ],
-)
-def test_every_spelling_of_a_table_gives_the_same_strings(content, tmp_path):
-    (tmp_path / "t.txt").write_bytes(content.encode())
-    assert LabeledStrings.load(tmp_path / "t.txt") == CLEAN
-
-
-def test_a_flare_folder_keeps_the_empty_string_and_the_marker(flare):
-    assert read_data(flare) == LabeledStrings.load(flare / "main.tok") == CLEAN
-    assert (CLEAN[1], CLEAN[0]) == (([], 1), (["a", "#", "b"], 1))
-
-
-def test_flares_two_files_must_be_as_long(flare):
-    (flare / "labels.txt").write_text("1\n0\n")
-    with pytest.raises(CascadeError, match=r"differ in length: main\.tok has 6 lines and labels"):
-        read_data(flare)
-    (flare / "labels.txt").unlink()
-    with pytest.raises(CascadeError, match=r"has no labels\.txt"):
-        read_data(flare)
-
-
-@pytest.mark.parametrize(
-    ("content", "format", "message"),
-    [
-        ("text,label\na,1\nb,\n", None, "line 3: found no label"),
-        ("text,label\n", None, "has no strings"),
-        ("x,y\n" + rows(",") * 2, None, "line 1: .* If it is a header"),
-        ("A title\n" + rows(","), None, "line 1: .* expected two cells"),
-        ("a b\nb a\n", None, "expected a string and its label"),
-        ("3 2\n1 1 a\n", None, "found 1 strings; its first line promises 3"),
-        ("1 2\n1 2 a\n", "abbadingo", "line 2: .* that many symbols"),
-        ("1 2\n-1 1 a\n", None, "means unknown"),
-    ],
-)
-def test_a_mistake_names_its_place(content, format, message, tmp_path):
-    (tmp_path / "t").write_text(content)
-    with pytest.raises(CascadeError, match=message):
-        LabeledStrings.load(tmp_path / "t", format=format)
 
 
 @pytest.mark.parametrize(
@@ -87,26 +27,12 @@ def test_what_is_saved_is_read_back_and_stays_text(name, tmp_path):
     assert read_data(tmp_path / name) == data
 
 
-def test_a_table_of_sentences_with_a_label_is_still_text(tmp_path):
-    (tmp_path / "t.csv").write_text("sentence,label\na b,1\nb,0\n")
-    assert read_data(tmp_path / "t.csv") == Corpus(["a b", "b"])
-    assert read_data(tmp_path / "t.csv", format="labeled") == LabeledStrings(["a b", "b"], [1, 0])
-
-
 def test_labels_of_any_type_mean_the_same():
     for labels in (np.array(LABELS, bool), np.array(LABELS, float), list(map(str, LABELS))):
         assert LabeledStrings(STRINGS, labels) == CLEAN
     assert CLEAN[:2] + CLEAN[2:] == CLEAN
     with pytest.raises(CascadeError, match="6 strings and 1 labels"):
         LabeledStrings(STRINGS, [1])
-
-
-def test_strings_are_read_whatever_their_labels(write):
-    from cascade.data.formats import read_strings
-
-    assert list(read_strings(write("2 2\n-1 2 0 1\n-1 0\n"))) == [["0", "1"], []]
-    assert list(read_strings(write("text,label\n0 1,\n", "a.csv"))) == [["0", "1"]]
-    assert list(read_strings(write("1 1\n1 1 0\n"))) == [["1", "1"], ["1", "1", "0"]]
 
 
 def test_labels_that_are_not_what_they_seem(write):

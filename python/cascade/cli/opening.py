@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cascade
+from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns, Suites, read_data
+from cascade.data.formats import Loadable
 from cascade.errors import CascadeError, CascadeWarning
 
 if TYPE_CHECKING:
@@ -64,19 +66,20 @@ def as_language_model(
     return in_context(model, context)
 
 
-def read_for(model: object, name: str, path: str, reading: dict[str, Any]) -> Any:
-    """Data that suits the model. Any table is of labeled strings for a classifier, and of patterns
-    for a Network.
-    """
-    from cascade.data import read_data
+def kinds_for(model: object) -> list[type[Loadable]]:
+    """The kinds of data that a model can be scored on."""
     from cascade.models.classifier import is_classifier
+    from cascade.models.transducer import is_transducer
 
-    load: Any = read_data
-    if reading["format"] is None and (is_classifier(model) or is_network(model)):
-        load = cascade.LabeledStrings.load if is_classifier(model) else cascade.Patterns.load
-    data = load(path, **reading)
-    require_fit(model, name, data, path)
-    return data
+    if is_network(model):
+        return [Patterns]
+    if is_classifier(model):
+        return [LabeledStrings]
+    return [Pairs] if is_transducer(model) else [Corpus, MinimalPairs, Suites]
+
+
+def read_for(model: object, path: str, reading: dict[str, Any]) -> Any:
+    return read_data(path, kinds_for(model), **reading)
 
 
 def is_network(model: object) -> bool:
@@ -84,39 +87,6 @@ def is_network(model: object) -> bool:
     from cascade.tasks.vectors import Vectors
 
     return isinstance(model, ModelView) and isinstance(model.task, Vectors)
-
-
-def require_fit(model: object, name: str, data: object, path: str) -> None:
-    """Pairs go with a transducer and labeled strings with a classifier, and nothing else does."""
-    from cascade.models.classifier import is_classifier
-    from cascade.models.transducer import is_transducer
-
-    if isinstance(data, cascade.Patterns) != is_network(model):
-        raise CascadeError(
-            f"{name} is a Network, but {path} does not hold patterns"
-            if is_network(model)
-            else f"{path} holds patterns, but {name} is no Network; for text, pass --format text"
-        )
-    if isinstance(data, cascade.LabeledStrings) and not is_classifier(model):
-        raise CascadeError(
-            f"{path} holds labeled strings, but {name} is no Classifier; to read them as text, "
-            "pass --column text or --format text"
-        )
-    if is_classifier(model) and not isinstance(data, cascade.LabeledStrings):
-        raise CascadeError(
-            f"{name} is a Classifier, but {path} does not hold labeled strings; if it does, pass "
-            "--format labeled"
-        )
-    if isinstance(data, cascade.Pairs) and not is_transducer(model):
-        raise CascadeError(
-            f"{path} holds pairs, which a {type(model).__name__} cannot transform; "
-            "if it is plain text, pass --format text"
-        )
-    if is_transducer(model) and not isinstance(data, cascade.Pairs):
-        raise CascadeError(
-            f"{name} is a Transducer, but {path} does not hold pairs (source cue TAB target); "
-            "if it does, pass --format pairs"
-        )
 
 
 def _is_model_file(name: str, encoding: str) -> bool:

@@ -2,50 +2,43 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import fields
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
+from typer.models import OptionInfo
 
+from cascade.data.formats import FORMAT_NAMES
+from cascade.data.readers import reading
+from cascade.data.readers.files import on_disk
 from cascade.errors import CascadeError
 
+Reading = dict[str, Any]  # the reading options by name, as every loader takes them
 
-class FileFormat(StrEnum):
-    text = "text"
-    pairs = "pairs"
-    blimp = "blimp"
-    zorro = "zorro"
-    labeled = "labeled"
-    flare = "flare"
-    abbadingo = "abbadingo"
-    syntaxgym = "syntaxgym"
-    lens = "lens"
-    mesh = "mesh"
-    patterns = "patterns"
+READING = {option.name: option for option in fields(reading.Reading)}
+_FLAG_TYPES: dict[str, Any] = {  # where they are not the keywords'
+    "format": cast(Any, StrEnum("Format", FORMAT_NAMES)) | None,
+    "columns": str | None,
+    "group": list[str] | None,
+}
 
 
-Column = Annotated[
-    str | None,
-    typer.Option(
-        "--column", metavar="NAME", help="Read the sentences from this column of a table."
-    ),
-]
-Encoding = Annotated[
-    str, typer.Option("--encoding", metavar="NAME", help="The encoding of the input files.")
-]
+def reading_flag(name: str) -> OptionInfo:
+    option, flag = READING[name], f"--{name.replace('_', '-')}"
+    if option.type == bool | None:
+        flag += f"/--no-{flag[2:]}"
+    info: OptionInfo = typer.Option(flag, case_sensitive=False, **option.metadata)
+    return info
+
+
+Encoding = Annotated[str, reading_flag("encoding")]
+Raw = Annotated[bool, reading_flag("raw")]
 Ensemble = Annotated[
     bool,
     typer.Option("--ensemble", help="Of a population: the mean of its members' probabilities."),
-]
-Format = Annotated[
-    FileFormat | None,
-    typer.Option(
-        "--format",
-        case_sensitive=False,
-        help="What the data file is. By default its first lines decide; zorro is never guessed.",
-    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 ModelOrGrammar = Annotated[
@@ -57,12 +50,6 @@ ModelOrGrammar = Annotated[
 Part = Annotated[
     str | None,
     typer.Option("--part", metavar="NAME", help="Of a cascade: gate, primary or a stage's name."),
-]
-Raw = Annotated[
-    bool,
-    typer.Option(
-        "--raw", help="Neither write nor undo the ' before cells that look like formulas."
-    ),
 ]
 Threshold = Annotated[
     float | None,
@@ -105,59 +92,6 @@ ResultsFile = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 ]
-Columns = Annotated[
-    str | None,
-    typer.Option(
-        "--columns",
-        metavar="NAMES",
-        help="Name a table's columns, as in source,target,cue; - leaves one out.",
-    ),
-]
-StripMarkers = Annotated[
-    bool | None,
-    typer.Option(
-        "--strip-markers/--no-strip-markers",
-        help="Drop markers such as <s> and <eos>; by default, those that the model has not learnt.",
-    ),
-]
-KeepEmpty = Annotated[
-    bool | None,
-    typer.Option("--keep-empty/--no-keep-empty", help="Read a blank line as an empty sentence."),
-]
-Group = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--group",
-        metavar="COLUMN",
-        help="Join the rows that agree in this column: each is a word or a region. It can repeat.",
-    ),
-]
-Order = Annotated[
-    str | None, typer.Option("--order", metavar="COLUMN", help="Sort each group's rows by this.")
-]
-Restart = Annotated[
-    bool | None,
-    typer.Option(
-        "--restart/--no-restart",
-        help="Cut a passage into sentences; by default, as the model's training text was.",
-    ),
-]
-
-# The fields of cascade.data.readers.reading.Reading by name, as every loader takes them.
-Reading = dict[str, Any]
-
-_READING = {
-    "format": (Format, None),
-    "encoding": (Encoding, "utf-8"),
-    "column": (Column, None),
-    "columns": (Columns, None),
-    "group": (Group, None),
-    "order": (Order, None),
-    "restart": (Restart, None),
-    "strip_markers": (StripMarkers, None),
-    "keep_empty": (KeepEmpty, None),
-    "raw": (Raw, False),
-}
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
@@ -165,16 +99,15 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_flags(**given: object) -> None:
-        reading = {name: given.pop(name) for name in _READING}
-        command(**given, reading=reading)
+        together = {name: given.pop(name) for name in READING}
+        command(**given, reading=together)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = inspect.signature(command).parameters
     parameters = [each.replace(kind=keyword) for name, each in own.items() if name != "reading"]
-    parameters += [
-        inspect.Parameter(name, keyword, default=default, annotation=flag)
-        for name, (flag, default) in _READING.items()
-    ]
+    for name, option in READING.items():
+        flag: Any = Annotated[_FLAG_TYPES.get(name, option.type), reading_flag(name)]
+        parameters.append(inspect.Parameter(name, keyword, default=option.default, annotation=flag))
     vars(with_flags)["__signature__"] = inspect.Signature(parameters)
     with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
     return with_flags
@@ -197,8 +130,6 @@ def judging(threshold: float | None, nearest: bool, *, patterns: bool) -> dict[s
 
 def refuse_overwriting(output: Path | str, *inputs: str | None, what: str) -> None:
     """`what` is to be written to `output`, which must not be a file that the command reads."""
-    from cascade.data.readers.files import on_disk
-
     sources = [Path(on_disk(name)) for name in inputs if name]
     if Path(output).exists() and any(path.exists() and path.samefile(output) for path in sources):
         raise CascadeError(f"{output} is also an input; {what} would overwrite it")

@@ -1,7 +1,7 @@
 """Where a sentence starts and ends: at another tool's markers, or by its punctuation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 EMPTY_SENTENCE = "</s>"  # as a line or a cell; a blank one would be skipped
 START = re.compile(
@@ -30,24 +30,24 @@ def without_markers(words: list[str]) -> list[str]:
     return words
 
 
-def _letters(words: Sequence[str]) -> str:
-    return "".join(filter(str.isalpha, "".join(START.sub("", word) for word in words)))
+def _letters(words: Sequence[str]) -> Iterator[str]:
+    return (letter for word in words for letter in START.sub("", word) if letter.isalpha())
 
 
 def is_prose(words: Sequence[str]) -> bool:
     """Whether it starts with a capital and has small letters, so that capitals show sentences."""
-    letters = _letters(words)
+    letters = "".join(_letters(words))
     return letters[:1].isupper() and not letters.isupper()
 
 
-def sentence_starts(words: Sequence[str]) -> list[int]:
-    """Where a sentence begins within running text, apart from the first."""
-    cased = _letters(words)[:1].isupper()
-    starts, ended = [], False
+def sentence_edges(words: Sequence[str]) -> list[int]:
+    """Where each sentence starts within running text, and the last ends."""
+    cased = next(_letters(words), "").isupper()
+    edges, ended = [0], False
     for index, word in enumerate(words):
         if ended and (_CLOSING.fullmatch(word) or END.fullmatch(word)):
             continue
         if ended and not (cased and word[0].islower()):
-            starts.append(index)
+            edges.append(index)
         ended = bool(SENTENCE_END.search(word)) and not _ABBREVIATION.fullmatch(word)
-    return starts
+    return [*edges, len(words)]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import Any, TypeAlias, Unpack, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,31 +21,34 @@ from cascade.data.corpus import (
     place_of,
     split_lines,
 )
+from cascade.data.formats import Kind, Loadable
 from cascade.data.outputs import Output
 from cascade.data.ragged import Selection
 from cascade.data.readers.files import FilePath, TextFile
-from cascade.data.readers.labeled_files import Row, flare_folder, flare_rows, labeled_rows
-from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.tables import NUMBER
+from cascade.data.readers.grids import NUMBER
+from cascade.data.readers.text_files import TextRows
 from cascade.data.table_writing import save_table
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError
 
 Label: TypeAlias = int | str
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_WHOLE_WITH_POINT = re.compile(r"^(-?[0-9]+)\.0+$")  # as a table with a missing value writes it
 
 
-class LabeledStrings(Sequence[tuple[list[str], Label]]):
+class LabeledStrings(Loadable, Sequence[tuple[list[str], Label]]):
     """A sequence of (symbols, label). Slices, index arrays and `+` give LabeledStrings.
 
     Strings are split on white space, and the empty string is one too. Labels are text, or whole
-    numbers if all of them are written as such; True and False are 1 and 0.
+    numbers if all of them are written as such; True and False are 1 and 0. `load` reads a table
+    of text and label, a FLaRe folder or an Abbadingo file.
 
     Attributes:
         strings: A Corpus.
         labels: An array, with one entry a string.
     """
 
+    holds = Kind.LABELED
     strings: Corpus
     labels: NDArray[Any]
 
@@ -69,20 +72,20 @@ class LabeledStrings(Sequence[tuple[list[str], Label]]):
         self.labels = typed(names)
 
     @classmethod
-    def load(
-        cls,
-        path: FilePath,
-        *,
-        format: str | None = None,
-        encoding: str = "utf-8",
-        column: str | None = None,
-        **options: Unpack[ReadingOptions],
-    ) -> LabeledStrings:
-        """Read a table of text and label, a FLaRe folder or an Abbadingo file."""
-        reading = Reading(encoding, format, column, **options)
-        if (folder := flare_folder(path, format)) is not None:
-            return _collected(*flare_rows(folder, reading))
-        return read_labeled(TextFile(path, reading))
+    def _collect(cls, text: TextRows) -> LabeledStrings:
+        file = text.file
+        if file.reading.joins:
+            raise file.error("--group and --order are for text, but it is read as labeled")
+        builder, labels, first_lines = CorpusBuilder(file), [], dict[str, int]()
+        for line, symbols, (label,) in text.rows:
+            builder.add(symbols, line)
+            labels.append(_name_of(_WHOLE_WITH_POINT.sub(r"\1", label.strip())))
+            first_lines.setdefault(labels[-1], line)
+        if not labels:
+            raise file.error("has no strings; expected a string and its label a row")
+        data = cls(builder.finish(), labels)
+        _warn_of_doubtful_labels(file, labels, first_lines)
+        return data
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write a table of text and label: with tabs, or as `.csv` or `.xlsx`."""
@@ -115,9 +118,12 @@ class LabeledStrings(Sequence[tuple[list[str], Label]]):
 
 
 def _name_of(label: object) -> str:
-    if isinstance(value := plain(label), bool | float) and (value != value or value % 1 == 0):
-        value = None if value != value else int(value)  # NaN is a table's missing value
-    return "" if value is None else unicodedata.normalize("NFC", " ".join(str(value).split()))
+    value = plain(label)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool | float) and value % 1 == 0:
+        value = int(value)
+    return unicodedata.normalize("NFC", " ".join(str(value).split()))
 
 
 def typed(names: Sequence[str]) -> NDArray[Any]:
@@ -143,46 +149,20 @@ def as_strings(strings: Text | LabeledStrings) -> Corpus:
 
 def table_of(data: LabeledStrings) -> Iterator[Sequence[object]]:
     """Its header and rows."""
-    return chain(
-        [("text", "label")], zip(map(" ".join, data.strings), data.labels.tolist(), strict=True)
-    )
+    yield "text", "label"
+    yield from zip(map(" ".join, data.strings), data.labels.tolist(), strict=True)
 
 
-def read_labeled(file: TextFile) -> LabeledStrings:
-    if file.reading.joins:
-        raise CascadeError(f"--group and --order are for text, but {file.name} is read as labeled")
-    return _collected(file, labeled_rows(file))
-
-
-def unlabeled(file: TextFile, rows: Iterable[Row]) -> Corpus:
-    builder = CorpusBuilder(file.name, file.reading)
-    for number, symbols, _ in rows:
-        builder.add(symbols, number)
-    return builder.finish()
-
-
-def _without_point(label: str) -> str:
-    """Tables with a missing value anywhere write 1 as 1.0."""
-    return re.sub(r"^\s*(-?[0-9]+)\.0+\s*$", r"\1", label)
-
-
-def _collected(file: TextFile, rows: Iterable[Row]) -> LabeledStrings:
-    builder, labels = CorpusBuilder(file.name, file.reading), []
-    for number, symbols, label in rows:
-        builder.add(symbols, number)
-        labels.append(_without_point(label))
-    if not labels:
-        raise CascadeError(f"{file.name} has no strings; expected a string and its label a row")
-    data = LabeledStrings(builder.finish(), labels)
-    spellings: dict[str, object] = {}
-    for label in dict.fromkeys(data.labels.tolist()):
-        if (first := spellings.setdefault(str(label).casefold(), label)) != label:
-            warn(f"{file.name}: {first!r:.40} and {label!r:.40} are read as two different labels")
+def _warn_of_doubtful_labels(file: TextFile, labels: list[str], lines: dict[str, int]) -> None:
+    """`lines` has each label's first."""
+    spellings: dict[str, str] = {}
+    for label, line in lines.items():
+        if (first := spellings.setdefault(label.casefold(), label)) != label:
+            file.warn(f"{first!r:.40} and {label!r:.40} are read as two different labels", line)
             break
-    words = [n for n, label in enumerate(labels) if not NUMBER.fullmatch(label.strip())]
+    words = [label for label in labels if not NUMBER.fullmatch(label)]
     if words and 10 * len(words) <= len(labels):
-        place, label = place_of(data.strings, words[0]), labels[words[0]]
-        warn(f"{place}: {label!r:.40} is read as a label of its own, though the others are numbers")
-    if len(set(data.labels.tolist())) == 1 < len(data):
-        warn(f"{file.name} has one label only, {data[0][1]!r:.40}")
-    return data
+        problem = f"{words[0]!r:.40} is read as a label of its own, though the others are numbers"
+        file.warn(problem, lines[words[0]])
+    if len(lines) == 1 and len(labels) > 1:
+        file.warn(f"has one label only, {labels[0]!r:.40}")

@@ -146,7 +146,7 @@ def _obstacle(path: Path) -> str | None:
         return None
     target = path.resolve()
     if target.is_dir():
-        return "it is a folder; expected a file name"
+        return "is a folder; expected a file name"
     if not target.parent.is_dir():
         return f"the folder {target.parent} does not exist"
     if target.exists() and not os.access(target, os.W_OK):

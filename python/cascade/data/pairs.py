@@ -5,25 +5,20 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, Protocol, TypeAlias, Unpack, overload
+from typing import Any, Protocol, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.corpus import Corpus, CorpusBuilder, Sentence, place_of, word_counts
+from cascade.data.corpus import Corpus, CorpusBuilder, Sentence
+from cascade.data.formats import Kind, Loadable
 from cascade.data.outputs import Output
-from cascade.data.ragged import Selection, offsets_of
-from cascade.data.readers.files import FilePath, TextFile
-from cascade.data.readers.pair_files import (
-    CUE_COLUMNS,
-    SOURCE_COLUMNS,
-    TARGET_COLUMNS,
-    pair_table,
-    read_pair_rows,
-)
-from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.tables import fold, separator_for
+from cascade.data.ragged import Selection, rows_and_positions
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.grids import fold
+from cascade.data.readers.pair_files import PairRows
 from cascade.data.table_writing import save_table
+from cascade.data.tokenizer import is_punctuation
 from cascade.errors import CascadeError, warn
 
 Pair: TypeAlias = tuple[list[str], str, list[str]]
@@ -32,7 +27,7 @@ Labels: TypeAlias = Mapping[str, Collection[object]]
 Rule: TypeAlias = Callable[[Any, str], bool]
 
 _COLUMNS = ("source", "cue", "target")
-_TITLE = ". A title needs a header below it"
+_BOTH_SIDES = "expected words as the source and as the target"
 _FEW = 4  # pairs, below which nothing can be told from what they share
 
 
@@ -44,11 +39,13 @@ class TreeLike(Protocol):
     def leaves(self) -> Sequence[str]: ...
 
 
-class Pairs(Sequence[Pair]):
+class Pairs(Loadable, Sequence[Pair]):
     """A sequence of (source, cue, target). Slices, index arrays and `+` give Pairs.
 
     Sources and targets are strings or lists of words. A cue is a word, several tags ("V PST"),
-    or none (""); (source, target) is a pair with none.
+    or none (""); (source, target) is a pair with none. `load` reads `source cue TAB target`, three
+    columns or SCAN's lines. A header, or `columns="source,target,cue"`, names the columns; others
+    become labels.
 
     Attributes:
         sources: A Corpus, without the cues.
@@ -58,6 +55,7 @@ class Pairs(Sequence[Pair]):
         withheld: The named test sets that `from_trees` kept out of these pairs.
     """
 
+    holds = Kind.PAIRS
     sources: Corpus
     cues: Corpus
     targets: Corpus
@@ -75,9 +73,18 @@ class Pairs(Sequence[Pair]):
                 f"found {pairs!r:.80}, expected a list of (source, cue, target); "
                 "Pairs.load reads a file"
             )
-        if labels is None:
-            labels = getattr(pairs, "labels", {})
-        self._fill(_columns(enumerate(pairs, start=1), None), labels)
+        sources, cues, targets = builders = [CorpusBuilder() for _ in _COLUMNS]
+        for number, pair in enumerate(pairs, start=1):
+            if isinstance(pair, str) or not isinstance(pair, Sequence) or len(pair) not in (2, 3):
+                raise CascadeError(
+                    f"pair {number}: found {pair!r:.80}, expected (source, cue, target) or "
+                    "(source, target)"
+                )
+            cues.add("" if len(pair) == 2 or pair[1] is None else pair[1])
+            if not (sources.add(pair[0]) and targets.add(pair[-1])):
+                raise CascadeError(f"pair {number}: found {pair!r:.99}; {_BOTH_SIDES}")
+        columns = [builder.finish() for builder in builders]
+        self._fill(columns, getattr(pairs, "labels", {}) if labels is None else labels)
 
     def _fill(self, columns: Sequence[Corpus], labels: Labels) -> Pairs:
         self.sources, self.cues, self.targets = columns
@@ -96,14 +103,23 @@ class Pairs(Sequence[Pair]):
         return self
 
     @classmethod
-    def load(
-        cls, path: FilePath, *, encoding: str = "utf-8", **options: Unpack[ReadingOptions]
-    ) -> Pairs:
-        """Read `source cue TAB target`, three columns, or SCAN's lines.
-
-        A header or `columns="source,target,cue"` names the columns; others become labels.
-        """
-        return read_pairs(TextFile(path, Reading(encoding, **options)))
+    def _collect(cls, contents: PairRows) -> Pairs:
+        file, labels, lines = contents.file, [], list[int]()
+        sources, cues, targets = builders = [CorpusBuilder(file) for _ in _COLUMNS]
+        for line, source, cue, target, cells in contents.rows:
+            cues.add(cue, line)
+            if not (sources.add(source, line) and targets.add(target, line)):
+                advice = "" if lines else ". A title needs a header below it"
+                raise file.error(f"found {(source, target)!r:.99}; {_BOTH_SIDES}{advice}", line)
+            labels.append(cells)
+            lines.append(line)
+        if not lines:
+            raise file.error("has a header and no pairs")
+        by_name = dict(zip(contents.labels, zip(*labels, strict=True), strict=True))
+        pairs = pairs_of([builder.finish() for builder in builders], by_name, cls)
+        for row, doubt in _doubts(pairs, contents):
+            file.warn(doubt, lines[row])
+        return pairs
 
     @classmethod
     def from_trees(
@@ -149,8 +165,7 @@ class Pairs(Sequence[Pair]):
         kept.withheld = {name: everything[held[:, i]] for i, name in enumerate(rules)}
         for name, test_set in kept.withheld.items():
             if not test_set:
-                message = f"the rule {name!r} withholds none of the {len(pairs)} pairs"
-                warn(message)
+                warn(f"the rule {name!r} withholds none of the {len(pairs)} pairs")
         return kept
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
@@ -174,9 +189,6 @@ class Pairs(Sequence[Pair]):
             return self.sources[index], " ".join(self.cues[index]), self.targets[index]
         labels = {name: values[index] for name, values in self.labels.items()}
         return pairs_of([column[index] for column in self._columns], labels, type(self))
-
-    def __iter__(self) -> Iterator[Pair]:
-        return (self[i] for i in range(len(self)))
 
     def __add__(self, other: Pairs) -> Pairs:
         """Join two sets of pairs. A label that one lacks is empty there."""
@@ -220,98 +232,34 @@ def _classes(tree: TreeLike) -> list[str]:
     return found
 
 
-def _columns(
-    numbered: Iterable[tuple[int, object]], file: str | None, reading: Reading | None = None
-) -> list[Corpus]:
-    builders = [CorpusBuilder(file, reading) for _ in _COLUMNS]
-    for number, pair in numbered:
-        place = f"{file}, line" if file else "pair"
-        if isinstance(pair, str) or not isinstance(pair, Sequence) or len(pair) not in (2, 3):
-            raise CascadeError(
-                f"{place} {number}: found {pair!r:.80}, expected (source, cue, target) "
-                "or (source, target)"
-            )
-        cells = pair[0], "" if len(pair) == 2 or pair[1] is None else pair[1], pair[-1]
-        for name, builder, cell in zip(_COLUMNS, builders, cells, strict=True):
-            if not builder.add(cell, number) and name != "cue":
-                raise CascadeError(
-                    f"{place} {number}: found 0 words as the {name} in {tuple(pair)!r:.99}; "
-                    "expected a source and a target"
-                    + (_TITLE if file and len(builder) == 1 else "")
-                )
-    return [builder.finish() for builder in builders]
-
-
-def read_pairs(file: TextFile) -> Pairs:
-    names, rows = read_pair_rows(file)
-    labels: dict[str, list[str]] = {name: [] for name in names}
-
-    def numbered() -> Iterator[tuple[int, object]]:
-        for number, source, cue, target, cells in rows:
-            for values, cell in zip(labels.values(), cells, strict=True):
-                values.append(cell)
-            yield number, (source, cue, target)
-
-    pairs = pairs_of(_columns(numbered(), file.name, file.reading), labels)
-    if not pairs:
-        raise CascadeError(f"{file.name} has a header and no pairs")
-    for row, doubt in _doubts(pairs, file):
-        warn(f"{place_of(pairs.sources, row)}: {doubt}")
-    return pairs
-
-
-def _doubts(pairs: Pairs, file: TextFile) -> Iterator[tuple[int, str]]:
+def _doubts(pairs: Pairs, contents: PairRows) -> Iterator[tuple[int, str]]:
     """The signs, each with its row, that a file's columns are not what they were taken for."""
-    table = pair_table(file)
-    headed = table is not None and table.header_line > 0
-    if table is None and _starts_with_a_stranger(pairs):
-        yield (
-            0,
-            f"{file.first!r:.80} is read as a pair, though it shares no word with the rest; if it "
-            "is a header, name the columns source, cue and target",
-        )
-    cued = np.diff(pairs.cues.offsets) > 0
+    tags, cued = pairs.cues.words, np.diff(pairs.cues.offsets) > 0
     if cued.any() and not cued.all():
         yield int(cued.argmin()), f"this pair has no cue, though {cued.sum():,} others have one"
     spellings: dict[str, str] = {}
-    for word in pairs.cues.words:
-        plain = unicodedata.normalize("NFKC", word).casefold().rstrip(".,") or word
-        if (first := spellings.setdefault(plain, word)) != word:
-            step = np.argmax(pairs.cues.ids == pairs.cues.words.index(word))
-            row = int(np.searchsorted(pairs.cues.offsets, step, "right")) - 1
-            yield row, f"{word!r:.40} and {first!r:.40} are read as two different cues"
+    for number, tag in enumerate(tags):
+        plain = unicodedata.normalize("NFKC", tag).casefold().rstrip(".,") or tag
+        if (first := spellings.setdefault(plain, tag)) != tag:
+            rows = rows_and_positions(pairs.cues.offsets)[0][pairs.cues.ids == number]
+            yield rows[0], f"{tag!r:.40} and {first!r:.40} are read as two different cues"
             break
-    if table and headed and any(map(table.has, CUE_COLUMNS)):
+    if contents.cue_is_named:
         return
     if pairs.labels and not cued.any() and (clash := _first_clash(pairs)):
-        yield (
-            clash,
-            "this source has another target above, and no cue tells them apart. If one of the "
-            f"labels ({', '.join(pairs.labels):.100}) does, name that column cue",
-        )
+        labels = ", ".join(pairs.labels)
+        doubt = "this source has another target above, and no cue tells them apart. If one of the"
+        yield clash, f"{doubt} labels ({labels:.100}) does, name that column cue"
+    marks = np.array(list(map(_is_punctuated, tags)), np.bool_)[pairs.cues.ids]
     most = 0.8 * len(pairs)
-    marks = np.array([_is_punctuated(word) for word in pairs.cues.words], np.bool_)[pairs.cues.ids]
-    if (
-        2 * marks.sum() > len(pairs)
-        and separator_for(file, [2])
-        and not (table and table.has("source cue"))
-    ):
+    if contents.cue_is_guessed and 2 * marks.sum() > len(pairs):
         row = int(marks.argmax())
-        yield (
-            row,
-            f"the source's last word, {pairs[row][1]!r:.40}, is taken for its cue. If the pairs "
-            "have no cue, pass --columns source,target",
-        )
-    elif (
-        len(pairs) >= _FEW
-        and len(pairs.cues.words) > most
-        and len({*map(tuple, pairs.cues)}) > most
-    ):
-        yield (
-            0,
-            f"nearly every cue is unique (this one is {pairs[0][1]!r:.40}), so they are probably "
-            "not cues. Name the columns, as in --columns source,target,cue or source,target",
-        )
+        doubt = f"the source's last word, {pairs[row][1]!r:.40}, is taken for its cue"
+        yield row, f"{doubt}. If the pairs have no cue, pass --columns source,target"
+    elif len(pairs) >= _FEW and len(tags) > most and len(set(map(tuple, pairs.cues))) > most:
+        doubt = f"nearly every cue is unique (this one is {pairs[0][1]!r:.40})"
+        advice = "Name the columns, as in --columns source,target,cue or source,target"
+        yield 0, f"{doubt}, so they are probably not cues. {advice}"
 
 
 def _first_clash(pairs: Pairs) -> int | None:
@@ -325,17 +273,4 @@ def _first_clash(pairs: Pairs) -> int | None:
 
 def _is_punctuated(word: str) -> bool:
     """Whether a word is punctuation, or ends as a sentence does."""
-    return word[-1] in ".?!" or all(unicodedata.category(mark)[0] == "P" for mark in word)
-
-
-def _starts_with_a_stranger(pairs: Pairs) -> bool:
-    """Whether the first pair has only words of its own, as a header has and few pairs do."""
-    shares = np.zeros(len(pairs), np.bool_)
-    for column in pairs._columns:
-        repeated = (word_counts(column) > 1)[column.ids]
-        shares |= np.diff(offsets_of(repeated)[column.offsets]) > 0
-    source, cue, target = pairs[0]
-    names = {*SOURCE_COLUMNS, *CUE_COLUMNS, *TARGET_COLUMNS}
-    named = not names.isdisjoint(map(fold, [*source, cue, *target]))
-    rare = len(pairs) >= _FEW and np.count_nonzero(~shares) <= max(1, len(pairs) // 10)
-    return not shares[0] and (named or bool(rare))
+    return word[-1] in ".?!" or all(map(is_punctuation, word))

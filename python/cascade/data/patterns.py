@@ -5,26 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cascade.arguments import rectangular, whole
-from cascade.data.ragged import Offsets, Selection, offsets_of, rows_and_positions
-from cascade.data.readers.files import FilePath, TextFile
-from cascade.data.readers.lens import is_lens, read_lens
-from cascade.data.readers.mesh import is_mesh, read_mesh
-from cascade.data.readers.pattern_tables import is_pattern_table, read_pattern_table
-from cascade.data.readers.reading import Reading, ReadingOptions
+from cascade.data.formats import Kind, Loadable
+from cascade.data.ragged import Offsets, Selection, items_of, offsets_of
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.pattern_files import PatternsBuilder
+from cascade.data.readers.reading import takes_reading_options
 from cascade.data.vectors import SparseRows
 from cascade.errors import CascadeError
 from cascade.limits import MAX_VOCABULARY
 
-READERS = {"lens": read_lens, "mesh": read_mesh, "patterns": read_pattern_table}
 
-
-class Patterns:
+class Patterns(Loadable):
     """Examples for a `Network`. Slices and lists of positions give Patterns.
 
     Args:
@@ -37,6 +34,7 @@ class Patterns:
         offsets: The step at which each example starts, and the last ends.
     """
 
+    holds = Kind.PATTERNS
     names: list[str]
     frequencies: NDArray[np.float64]
     offsets: Offsets
@@ -49,10 +47,8 @@ class Patterns:
         names: Iterable[object] | None = None,
         frequencies: ArrayLike | None = None,
     ) -> None:
-        (rows, self.offsets), (wanted, ends) = (
-            _joined("inputs", inputs),
-            _joined("targets", targets),
-        )
+        rows, self.offsets = _joined("inputs", inputs)
+        wanted, ends = _joined("targets", targets)
         count = len(self.offsets) - 1
         self.names = list(map(str, range(count) if names is None else names))
         weights = rectangular("frequencies", [1] * count if frequencies is None else frequencies)
@@ -63,7 +59,8 @@ class Patterns:
         for what, length in lengths.items():
             if length != count:
                 raise CascadeError(f"found {count} examples' inputs, but {length} {what}")
-        for at in np.flatnonzero(self.offsets != ends)[:1] - 1:
+        if (self.offsets != ends).any():
+            at = np.argmax(self.offsets != ends) - 1
             raise CascadeError(
                 f"example {self.names[at]!r:.40} has {np.diff(self.offsets)[at]} steps of inputs "
                 f"and {np.diff(ends)[at]} of targets; expected one target a step, with NaN for none"
@@ -73,28 +70,33 @@ class Patterns:
         self._sides = SparseRows.of(rows), SparseRows.of(wanted)
 
     @classmethod
+    @takes_reading_options
     def load(
         cls,
         path: FilePath,
         *,
         inputs: int | None = None,
         outputs: int | None = None,
-        format: str | None = None,
-        encoding: str = "utf-8",
-        **options: Unpack[ReadingOptions],
+        **options: Any,
     ) -> Patterns:
         """Read a "lens" or "mesh" file, or a table of "patterns". By default its start decides.
 
         `inputs` and `outputs` give the numbers of units where a sparse file leaves them open.
         """
-        if format not in (None, *READERS):
-            raise CascadeError(f"found the format {format!r}; expected {', '.join(READERS)}")
-        file = TextFile(path, Reading(encoding, format, **options))
-        found = read_patterns(file, format or pattern_format(file) or "patterns")
         for name, size in (("inputs", inputs), ("outputs", outputs)):
             if size is not None:
                 whole(name, size, 1, MAX_VOCABULARY)
-        return sized(found, inputs, outputs)
+        return sized(super().load(path, **options), inputs, outputs)
+
+    @classmethod
+    def _collect(cls, built: PatternsBuilder) -> Patterns:
+        if not built.names:
+            raise built.file.error("has no examples")
+        patterns = cls.__new__(cls)
+        patterns.names, patterns.frequencies = built.names, np.array(built.frequencies)
+        patterns.offsets = np.array(built.offsets, np.int64)
+        patterns._sides = built.inputs.finish(), built.targets.finish()
+        return patterns
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -121,9 +123,7 @@ class Patterns:
 
     def __getitem__(self, index: int | Sequence[int] | Selection) -> Patterns:
         chosen = np.atleast_1d(np.arange(len(self))[index])
-        offsets = offsets_of(np.diff(self.offsets)[chosen])
-        examples, positions = rows_and_positions(offsets)
-        steps = self.offsets[chosen][examples] + positions
+        steps, offsets = items_of(self.offsets, chosen)
         some = _with_sides(self, *(side.taken(steps) for side in self._sides))
         some.names, some.frequencies = [self.names[i] for i in chosen], self.frequencies[chosen]
         some.offsets = offsets
@@ -167,33 +167,5 @@ def sides_of(patterns: Patterns) -> tuple[SparseRows, SparseRows]:
 
 def sized(patterns: Patterns, inputs: int | None, outputs: int | None) -> Patterns:
     """For a network of so many units."""
-    sides = []
-    for side, size, what in zip(
-        patterns._sides, (inputs, outputs), ("input", "output"), strict=True
-    ):
-        if size is not None and not side.fits(size):
-            raise CascadeError(
-                f"the patterns have {'at least ' * side.is_open}{side.size:,} {what} units; "
-                f"expected {size:,}, as in the network"
-            )
-        sides.append(side if size is None else side.sized(size))
-    return _with_sides(patterns, *sides)
-
-
-def pattern_format(file: TextFile) -> str | None:
-    checks = {"mesh": is_mesh, "lens": is_lens, "patterns": is_pattern_table}
-    return next((name for name, fits in checks.items() if fits(file)), None)
-
-
-def read_patterns(file: TextFile, format: str) -> Patterns:
-    found = READERS[format](file)
-    if not found.names:
-        raise CascadeError(f"{file.name} has no examples")
-    patterns = Patterns.__new__(Patterns)
-    patterns.names, patterns.frequencies = found.names, np.array(found.frequencies)
-    patterns.offsets = np.array(found.ends, np.int64)
-    patterns._sides = (
-        found.inputs.finish(is_open=found.open_inputs),
-        found.targets.finish(is_open=found.open_targets),
-    )
-    return patterns
+    first, second = patterns._sides
+    return _with_sides(patterns, first.sized(inputs, "input"), second.sized(outputs, "output"))

@@ -47,10 +47,17 @@ def renumber(ids: NDArray[np.integer[Any]], numbers: ArrayLike, out: Ids | None 
     return out
 
 
-def gather(ids: Ids, offsets: Offsets, rows: Selection) -> tuple[Ids, Offsets]:
-    """The chosen rows, as a ragged array. Consecutive rows are not copied."""
+def items_of(offsets: Offsets, rows: Selection) -> tuple[NDArray[np.int64], Offsets]:
+    """Where the chosen rows' items are, and the offsets that those rows have by themselves."""
     starts, stops = offsets[:-1][rows], offsets[1:][rows]
     chosen = offsets_of(stops - starts)
-    if isinstance(rows, slice) and rows.step in (None, 1) and len(starts):
-        return ids[starts[0] : stops[-1]], chosen
-    return ids[np.repeat(starts - chosen[:-1], stops - starts) + np.arange(chosen[-1])], chosen
+    return np.repeat(starts - chosen[:-1], stops - starts) + np.arange(chosen[-1]), chosen
+
+
+def gather(ids: Ids, offsets: Offsets, rows: Selection) -> tuple[Ids, Offsets]:
+    """The chosen rows, as a ragged array. Consecutive rows are not copied."""
+    if isinstance(rows, slice) and rows.step in (None, 1) and len(starts := offsets[:-1][rows]):
+        end = offsets[1:][rows][-1]
+        return ids[starts[0] : end], np.append(starts, end) - starts[0]
+    items, chosen = items_of(offsets, rows)
+    return ids[items], chosen

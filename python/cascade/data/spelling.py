@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
 from typing import Literal, TypeAlias
@@ -13,9 +13,16 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.boundaries import END, START
-from cascade.data.corpus import Corpus, cut_lines, keeps_markers, only_tokens
-from cascade.data.tokenizer import Tokenizer, is_punctuation, unmarked_words, with_pieces
+from cascade.data.boundaries import END, SENTENCE_END, START, is_prose, sentence_edges
+from cascade.data.corpus import Corpus, only_tokens, rewritten
+from cascade.data.ragged import Offsets, offsets_of
+from cascade.data.tokenizer import (
+    Tokenizer,
+    is_punctuation,
+    keeps_markers,
+    unmarked_words,
+    with_pieces,
+)
 from cascade.data.vocabulary import BOUNDARY, Vocabulary
 
 # What a text's lines hold: a sentence each, now and then several, or mostly several.
@@ -81,9 +88,10 @@ class Spelling:
         if BOUNDARY not in self.ends or BOUNDARY not in corpus.words or keeps_markers(corpus):
             return None
         is_end = corpus.ids == corpus.words.index(BOUNDARY)
-        spare = np.roll(is_end, -1) & (not self.literal)
+        spare = np.zeros_like(is_end) if self.literal else np.roll(is_end, -1)
         spare[corpus.offsets[1:][np.diff(corpus.offsets) > 0] - 1] = last
-        return spare & is_end if (spare & is_end).any() else None
+        spare &= is_end
+        return spare if spare.any() else None
 
     def is_learnt(self, marker: str) -> bool:
         pieces = self.tokenizer(marker)
@@ -106,6 +114,35 @@ class Spelling:
 
 # A spelling's tables are slow to make for a large vocabulary, and a model keeps one vocabulary.
 spelling_of = lru_cache(maxsize=8)(Spelling)
+
+
+def cut_lines(corpus: Corpus, *, only_prose: bool = False) -> tuple[Corpus, Offsets]:
+    """Each line cut into its sentences; and the sentence at which each starts and the last ends."""
+    ends = np.array([bool(SENTENCE_END.search(word)) for word in corpus.words], np.bool_)
+    after = np.flatnonzero(ends[corpus.ids]) + 1
+    lines = np.searchsorted(corpus.offsets, after) - 1
+    starts, counts = [], np.ones(len(corpus), np.int64)
+    for line in np.unique(lines[after < corpus.offsets[lines + 1]]).tolist():
+        words = corpus[line]
+        if not only_prose or is_prose(words):
+            inner = sentence_edges(words)[1:-1]
+            starts += [corpus.offsets[line] + start for start in inner]
+            counts[line] += len(inner)
+    offsets = np.sort(np.concatenate([corpus.offsets, np.array(starts, np.int64)]))
+    return _regrouped(corpus, offsets, np.arange(len(corpus)).repeat(counts)), offsets_of(counts)
+
+
+def in_passages(corpus: Corpus) -> Corpus:
+    """A table's groups whole again, if they were cut into sentences unasked."""
+    edges = corpus.origin.passages
+    return corpus if edges is None else _regrouped(corpus, corpus.offsets[edges], edges[:-1])
+
+
+def _regrouped(corpus: Corpus, offsets: Offsets, sources: Offsets) -> Corpus:
+    """The same words in other sentences, each of which is from the line of one of `sources`."""
+    new = rewritten(corpus, corpus.words, corpus.ids, offsets, None)
+    new.origin = replace(corpus.origin.of_sentences(sources), blanks=corpus.origin.blanks)
+    return new
 
 
 def lines_in(corpus: Corpus) -> Lines:

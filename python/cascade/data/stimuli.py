@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.corpus import (
-    Corpus,
-    CorpusBuilder,
-    joined_rows,
-    note_single_words,
-    read_sentences,
-)
+from cascade.data.corpus import Corpus, CorpusBuilder, joined
+from cascade.data.formats import Kind, Loadable
 from cascade.data.ragged import Offsets, rows_and_positions
-from cascade.data.readers.files import TextFile
-from cascade.data.readers.passages import Row, read_passages
-from cascade.data.readers.prose import SENTENCE_COLUMN
-from cascade.data.readers.reading import Reading
-from cascade.data.readers.tables import Table
+from cascade.data.readers.syntaxgym import Suite
+from cascade.data.readers.text_files import TextRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,49 +47,60 @@ class Stimuli:
         return cls(corpus, [], cells, lines, restart=False, running=True)
 
     @classmethod
-    def joining(
-        cls, name: str, header: Sequence[str], passages: list[list[Row]], reading: Reading
-    ) -> Stimuli:
-        corpus, owners, edges = joined_rows(name, passages, reading)
-        rows = sorted((row for passage in passages for row in passage), key=lambda row: row.number)
-        cells, lines = [row.cells for row in rows], np.array([row.line for row in rows])
-        return cls(corpus, list(header), np.array(cells, object), lines, owners, edges)
+    def joining(cls, text: TextRows) -> Stimuli:
+        corpus, owners, passages = joined(text)
+        cells = np.array([row.cells for row in text.rows], object)
+        lines = np.array([row.line for row in text.rows])
+        return cls(corpus, text.columns or [], cells, lines, owners, passages)
 
     @property
     def rows_of_words(self) -> NDArray[np.int64]:
         return rows_and_positions(self.corpus.offsets)[0] if self.owners is None else self.owners
 
 
-def read_batches(file: TextFile, table: Table | None, words: float = math.inf) -> Iterator[Stimuli]:
-    """Runs of sentences of about so many words. Rows that are to be joined come all at once."""
-    reading, header = file.reading, [] if table is None else list(table.header)
-    if table is not None and not reading.joins:
-        del header[table.position(reading.column or SENTENCE_COLUMN)]
-    kept = [i for i, name in enumerate(header) if name or not reading.columns]
-    columns = [header[i] for i in kept]
-    if table is not None and reading.joins:
-        passages = read_passages(table)
-        for row in (row for passage in passages for row in passage):
-            row.cells[:] = [row.cells[i] for i in kept]
-        yield Stimuli.joining(file.name, columns, passages, reading)
-        return
+@dataclass(frozen=True)
+class StimulusFile(Loadable):
+    """A file of text that is read as it is scored, with the rest of its table."""
 
-    def finished() -> Stimuli:
-        corpus = note_single_words(builder.finish(), reading)
-        rows = columns, np.array(others, object), np.array(lines)
-        return Stimuli(corpus, *rows, restart=reading.restart, running=table is None)
+    holds = Kind.TEXT
+    text: TextRows
 
-    builder, size = CorpusBuilder(file.name, reading), 0
-    others: list[list[str]] = []
-    lines: list[int] = []
-    for number, sentence, cells in read_sentences(file, table):
-        if sentence is None:
-            builder.skip()
-            continue
-        if size >= words:
-            yield finished()
-            builder, others, lines, size = CorpusBuilder(file.name, reading), [], [], 0
-        size += builder.add(sentence, number) or 1
-        others.append([cells[i] for i in kept])
-        lines.append(number)
-    yield finished()
+    @classmethod
+    def _collect(cls, text: TextRows) -> StimulusFile:
+        return cls(text)
+
+    def batches(self, words: float = math.inf) -> Iterator[Stimuli]:
+        """Runs of sentences of about so many words. Rows that are to be joined come all at once."""
+        text, reading, rows = self.text, self.text.file.reading, iter(self.text.rows)
+        if text.passages is not None:
+            yield Stimuli.joining(text)
+            return
+        for batch, first in enumerate(rows):
+            builder, cells, lines, size = CorpusBuilder(text.file), [], [], 0
+            for row in chain([first], rows):
+                size += builder.add(row.words, row.line) or 1
+                cells.append(row.cells)
+                lines.append(row.line)
+                if size >= words:
+                    break
+            # One warning of single words is enough.
+            corpus = builder.finish(of_column=bool(reading.column) and batch == 0)
+            table = text.columns or [], np.array(cells, object), np.array(lines)
+            yield Stimuli(corpus, *table, restart=reading.restart, running=text.columns is None)
+
+
+@dataclass(frozen=True)
+class Suites(Loadable):
+    """One or more of SyntaxGym's, whose regions are the rows of `stimuli`."""
+
+    holds = Kind.SUITES
+    stimuli: Stimuli
+    suites: list[Suite]
+
+    @classmethod
+    def _collect(cls, contents: tuple[TextRows, list[Suite]]) -> Suites:
+        regions, suites = contents
+        return cls(Stimuli.joining(regions), suites)
+
+    def batches(self, words: float = math.inf) -> Iterator[Stimuli]:
+        yield self.stimuli

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
@@ -12,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from cascade.data.outputs import WORKBOOK_AUTHOR, Output, is_workbook, output_file
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.tables import escape, separator_of
+from cascade.data.readers.grids import looks_like_formula, separator_of
 from cascade.errors import CascadeError
 
 if TYPE_CHECKING:
@@ -21,6 +22,19 @@ if TYPE_CHECKING:
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767  # of a sheet
 _MOST_DIGITS = 15  # that a spreadsheet keeps of a whole number
 _NOT_IN_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_SIGNED_NAME = re.compile(r"[+-]([^\W\d_][\w.-]*)?")
+_REFERENCE = re.compile(r"\b([A-Z]{1,3}[0-9]+|R[0-9]*C[0-9]+|R[0-9]+C)\b", re.IGNORECASE)
+
+
+def escape(cell: str) -> str:
+    """Put a `'` before text that a spreadsheet could compute. A condition such as +wh cannot.
+
+    White space before it goes: a spreadsheet may trim it, and a `'` in front of it would be a word.
+    """
+    if not looks_like_formula(text := cell.lstrip()):
+        return cell
+    letters = "".join(each for each in cell if unicodedata.category(each)[0] != "M")  # no accents
+    return cell if _SIGNED_NAME.fullmatch(letters) and not _REFERENCE.search(text) else "'" + text
 
 
 def is_table(path: FilePath) -> bool:

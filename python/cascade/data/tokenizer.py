@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cascade.data.boundaries import END, START
-from cascade.data.corpus import Corpus, keeps_markers, rewritten, word_counts
+from cascade.data.corpus import Corpus, rewritten, word_counts
 from cascade.data.ragged import gather, offsets_of, renumber, row_chunks
 
 _CHARACTER = re.compile(r"<unk>|</s>|.")
@@ -78,6 +78,20 @@ def with_pieces(corpus: Corpus, replacements: Iterable[list[str]]) -> Corpus:
     return rewritten(corpus, pieces.words, ids, offsets, classes)
 
 
+def keeps_markers(corpus: Corpus) -> bool:
+    """Whether they are words: the user has said so, or a grammar has written them."""
+    return corpus.origin.keeps_markers or corpus.classes is not None
+
+
+def verbatim(corpus: Corpus) -> Corpus:
+    """The same text, of which no model drops a marker, without the words that it does not use."""
+    used, ids = np.unique(corpus.ids, return_inverse=True)
+    words = tuple(corpus.words[i] for i in used.tolist())
+    new = rewritten(corpus, words, ids.astype(np.int32), corpus.offsets, corpus.classes)
+    new.origin = replace(new.origin, keeps_markers=True)
+    return new
+
+
 def unmarked_words(corpus: Corpus, is_learnt: Callable[[str], bool]) -> list[str]:
     """Each of `corpus.words` less its markers, which may leave nothing."""
     words = list(corpus.words)
@@ -108,10 +122,8 @@ def _markers_among(found: dict[int, str], corpus: Corpus, pattern: re.Pattern[st
     # A token is at its sentence's edge if nothing, or another marker, is beyond it.
     at_edge = np.roll(marked, 1 if pattern is START else -1)
     at_edge[(corpus.offsets[:-1] if pattern is START else corpus.offsets[1:] - 1)[filled]] = True
-    outer, counts = (
-        np.bincount(corpus.ids[at_edge], minlength=len(corpus.words)),
-        word_counts(corpus),
-    )
+    outer = np.bincount(corpus.ids[at_edge], minlength=len(corpus.words))
+    counts = word_counts(corpus)
     edges: Counter[str] = Counter()
     uses: Counter[str] = Counter()
     for number, text in found.items():

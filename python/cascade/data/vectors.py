@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.ragged import Ids, Offsets, offsets_of, rows_and_positions
+from cascade.data.ragged import Ids, Offsets, items_of, offsets_of, rows_and_positions
+from cascade.errors import CascadeError
 from cascade.limits import require_memory
 
 _MOST_IDS = 4096  # in one step of the engine
@@ -39,16 +40,19 @@ class SparseRows:
         return cls(fills, offsets_of(own.sum(axis=1)), units, rows[own], rows.shape[1])
 
     def taken(self, rows: NDArray[np.int64]) -> SparseRows:
-        offsets = offsets_of(np.diff(self.offsets)[rows])
-        which, positions = rows_and_positions(offsets)
-        at = self.offsets[rows][which] + positions
+        at, offsets = items_of(self.offsets, rows)
         arrays = self.fills[rows], offsets, self.units[at], self.values[at]
         return SparseRows(*arrays, self.size, self.is_open)
 
-    def fits(self, size: int) -> bool:
-        return size == self.size or (self.is_open and size > self.size)
-
-    def sized(self, size: int) -> SparseRows:
+    def sized(self, size: int | None, side: str) -> SparseRows:
+        """For a network with so many units on this side, if that is known."""
+        if size is None:
+            return self
+        if size < self.size or (size > self.size and not self.is_open):
+            found = f"at least {self.size:,}" if self.is_open else f"{self.size:,}"
+            raise CascadeError(
+                f"the patterns have {found} {side} units; expected {size:,}, as in the network"
+            )
         return replace(self, size=size, is_open=False)
 
     def dense(self) -> NDArray[np.float32]:
@@ -94,11 +98,11 @@ class SparseRows:
         return float(values.min(initial=math.inf)), float(values.max(initial=-math.inf))
 
 
-class RowsBuilder:
+class SparseRowsBuilder:
     def __init__(self) -> None:
         self._fills, self._values = array("f"), array("f")
         self._units, self._offsets = array("i"), array("q", [0])
-        self.size = 0
+        self.size, self.is_open = 0, False
 
     def add(self, fill: float, values: Mapping[int, float]) -> None:
         self.size = max(self.size, max(values, default=-1) + 1)
@@ -108,10 +112,13 @@ class RowsBuilder:
         self._values.extend(map(values.__getitem__, kept))
         self._offsets.append(len(self._units))
 
+    def add_dense(self, values: list[float]) -> None:
+        self.add(0, dict(enumerate(values)))
+
     def __len__(self) -> int:
         return len(self._fills)
 
-    def finish(self, *, is_open: bool) -> SparseRows:
+    def finish(self) -> SparseRows:
         arrays = map(np.array, (self._fills, self._offsets, self._units, self._values))
         fills, offsets, units, values = arrays
-        return SparseRows(fills, offsets, units, values, max(1, self.size), is_open)
+        return SparseRows(fills, offsets, units, values, max(1, self.size), self.is_open)

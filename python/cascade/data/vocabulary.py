@@ -19,14 +19,14 @@ from cascade.data.corpus import (
     normal_word,
     place_of,
     rewritten,
-    warn_of_single_words,
     word_counts,
 )
 from cascade.data.ragged import Ids, Offsets, chunks, offsets_of, renumber
-from cascade.data.readers.files import FilePath, TextFile
-from cascade.data.readers.tables import Table
+from cascade.data.readers.files import FilePath
+from cascade.data.readers.reading import Reading
+from cascade.data.readers.tables import DataFile
 from cascade.data.tokenizer import unmarked
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, warn
 from cascade.limits import MAX_VOCABULARY, require_at_most
 
 BOUNDARY = "</s>"
@@ -137,10 +137,13 @@ def commonest_words(
 
 def look_up(vocabulary: Vocabulary, words: Iterable[str]) -> list[int]:
     """Each word's id, or -1. Word processors curl apostrophes, so either kind will do."""
-    find = vocabulary._ids.get
-    return [
-        find(word, find(word.replace("’", "'"), find(word.replace("'", "’"), -1))) for word in words
-    ]
+    ids = vocabulary._ids
+
+    def other_spelling(word: str) -> int:
+        straight, curled = word.replace("’", "'"), word.replace("'", "’")
+        return ids.get(straight, ids.get(curled, -1))
+
+    return [ids[word] if word in ids else other_spelling(word) for word in words]
 
 
 def given_vocabulary(
@@ -216,17 +219,12 @@ def _append(corpus: Corpus, word: str, chosen: NDArray[np.bool_]) -> Corpus:
     return rewritten(corpus, words, ids, corpus.offsets + offsets_of(chosen), classes)
 
 
-def encode(corpus: Corpus, vocabulary: Vocabulary, boundary: str | None) -> Encoded:
-    """Number a corpus's words. An unknown one is an error unless the vocabulary has `<unk>`."""
-    return encode_or_advise(corpus, vocabulary, boundary, TRAIN_WITH_UNKNOWN)
-
-
-def encode_or_advise(
-    corpus: Corpus, vocabulary: Vocabulary, boundary: str | None, advice: str
+def encode(
+    corpus: Corpus, vocabulary: Vocabulary, boundary: str | None, advice: str = TRAIN_WITH_UNKNOWN
 ) -> Encoded:
-    """`encode`, with the `advice` that suits the model when it has no `<unk>`."""
+    """Number a corpus's words. With no `<unk>`, an unknown one is an error that gives `advice`."""
     require_words(corpus)
-    warn_of_single_words(corpus)
+    _warn_of_single_words(corpus)
     if boundary is not None and normal_word(boundary) not in vocabulary:
         raise CascadeError(f"the vocabulary lacks the boundary word {boundary!r}")
     ended = with_boundary(corpus, boundary)
@@ -239,6 +237,16 @@ def encode_or_advise(
             raise _unknown_word(corpus, vocabulary, advice)
         tokens[unknown] = vocabulary.unknown
     return Encoded(tokens, ended.offsets, unknown)
+
+
+def _warn_of_single_words(corpus: Corpus) -> None:
+    """Only now can it be told, since a model may read letter by letter."""
+    if corpus.origin.single_words and len(corpus.ids) < 2 * len(corpus):
+        warn(
+            f"nearly every row of {corpus.origin.file} is one word, and is read as a sentence of "
+            "its own. To join the rows, pass --group with the column that names their sentence or "
+            "story (group= in Python)"
+        )
 
 
 def _unknown_word(corpus: Corpus, vocabulary: Vocabulary, advice: str) -> CascadeError:
@@ -257,21 +265,21 @@ def _unknown_word(corpus: Corpus, vocabulary: Vocabulary, advice: str) -> Cascad
 
 def read_word_classes(path: FilePath, encoding: str = "utf-8") -> dict[str, str]:
     """Read the columns `word` and `class`."""
-    file = TextFile(path, encoding)
-    table = Table.require(file, ["word", "class"])
+    file = DataFile(path, Reading(encoding=encoding))
+    table = file.require_table("word", "class")
     columns = table.position("word"), table.position("class")
     classes: dict[str, str] = {}
     for line, cells in table:
         word, name = (cells[column].strip() for column in columns)
         if len(word.split()) != 1 or not name:
             raise file.error(
-                line, f"found {word!r:.60} and {name!r:.60}; expected a word and a class"
+                f"found {word!r:.60} and {name!r:.60}; expected a word and a class", line
             )
         if (earlier := classes.setdefault(normal_word(word), name)) != name:
             raise file.error(
-                line,
                 f"found {word!r:.60} in {name!r:.60} and in {earlier!r:.60}; expected one class",
+                line,
             )
     if not classes:
-        raise CascadeError(f"{file.name} has no rows; expected a word and its class in each")
+        raise file.error("has no rows; expected a word and its class in each")
     return classes

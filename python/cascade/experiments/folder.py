@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from cascade import engine
 from cascade.data.outputs import atomic_write, is_reserved, is_workbook
 from cascade.data.readers.files import FilePath, on_disk
-from cascade.data.readers.tables import unescape
+from cascade.data.readers.grids import unescape
 from cascade.data.table_writing import write_rows
 from cascade.errors import CascadeError
 from cascade.experiments.experiment import COLUMNS, Experiment

@@ -17,11 +17,10 @@ from cascade.analysis.scores.divergence import Reference
 from cascade.arguments import only_known, supplied_seeds
 from cascade.data import Corpus
 from cascade.data.corpus import normal_word
-from cascade.data.formats import read_any
+from cascade.data.formats import Loadable, every_kind, read_data
 from cascade.data.readers.files import on_disk
-from cascade.data.readers.reading import Reading
-from cascade.data.stimuli import Stimuli
-from cascade.data.suites import Suites
+from cascade.data.readers.reading import Reading, takes_reading_options
+from cascade.data.stimuli import Stimuli, StimulusFile, Suites
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
 from cascade.grammar.labeled import sample_labeled
@@ -280,30 +279,18 @@ def from_labeled(
     return DataSet(sample_labeled(language, strings, seed=request.seed, **bounds))
 
 
+@takes_reading_options
 def from_file(
-    request: Request,
-    *,
-    file: str,
-    grammar: str | None = None,
-    format: str | None = None,
-    column: str | None = None,
-    encoding: str = "utf-8",
-    columns: str | list[str] | None = None,
-    strip_markers: bool | None = None,
-    keep_empty: bool | None = None,
-    raw: bool = False,
-    group: str | list[str] | None = None,
-    order: str | None = None,
-    restart: bool | None = None,
+    request: Request, *, file: str, grammar: str | None = None, **options: Any
 ) -> DataSet:
-    reading = Reading(
-        encoding, format, column, columns, strip_markers, keep_empty, raw, group, order, restart
-    )
     # A training table's other cells could take far more memory than its words.
-    data = read_any(request.path(file), reading, with_rows=request._held_out)
+    kinds: list[type[Loadable]] = [StimulusFile, *every_kind()] if request._held_out else []
+    data = read_data(request.path(file), kinds, **options)
+    encoding = Reading(**options).encoding
     rules = None if grammar is None else request.grammar(grammar, encoding)
     if isinstance(data, Suites):
         return DataSet(data.stimuli.corpus, rules, stimuli=data.stimuli, suites=data)
-    if isinstance(data, Stimuli):
-        return DataSet(data.corpus, rules, stimuli=data)
+    if isinstance(data, StimulusFile):
+        (stimuli,) = data.batches()
+        return DataSet(stimuli.corpus, rules, stimuli=stimuli)
     return DataSet(data, rules)

@@ -12,7 +12,7 @@ from cascade.analysis.scores.evaluation import summarise_text
 from cascade.analysis.scores.stimuli import Wanted, measure, with_columns
 from cascade.arguments import only_known
 from cascade.data import Corpus
-from cascade.data.readers.tables import fold
+from cascade.data.readers.grids import fold
 from cascade.data.stimuli import Stimuli
 from cascade.errors import CascadeError
 from cascade.experiments.metrics import (

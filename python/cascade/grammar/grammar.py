@@ -16,9 +16,10 @@ import numpy as np
 
 from cascade.arguments import seed_or_fresh
 from cascade.data import Corpus, Encoded, Text, Vocabulary
-from cascade.data.corpus import blanks_skipped, normal_word, place_of
+from cascade.data.corpus import normal_word, place_of
 from cascade.data.outputs import Output, output_file
 from cascade.data.readers.files import FilePath, TextFile, on_disk
+from cascade.data.readers.reading import Reading
 from cascade.data.spelling import Lines, lines_in
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError, warn
@@ -64,14 +65,14 @@ class Grammar(LanguageModel):
         `boundary` replaces the grammar's own, as `with_boundary` does.
         """
         if isinstance(source, str) and source in BUILT_IN:
-            return cls._read(TextFile(BUILT_IN[source]), source, boundary)
+            return cls._read(TextFile(BUILT_IN[source], Reading()), source, boundary)
         if source != "-" and not Path(on_disk(source)).exists():
             close = get_close_matches(str(source).lower(), BUILT_IN, n=1)
             raise CascadeError(
                 f"{source} is neither a file nor a built-in grammar ({', '.join(BUILT_IN)})"
                 + (f"; did you mean {close[0]}?" if close else "")
             )
-        file = TextFile(source, encoding)
+        file = TextFile(source, Reading(encoding=encoding))
         return cls._read(rule_lines(file), file.name, boundary)
 
     @classmethod
@@ -238,7 +239,8 @@ class Grammar(LanguageModel):
 
     def _corpus(self, text: Text) -> Corpus:
         corpus = super()._corpus(text)
-        if (skipped := blanks_skipped(corpus)) and self._equations.empty[0] > 0:
+        skipped = corpus.origin.blanks
+        if skipped and np.diff(corpus.offsets).all() and self._equations.empty[0] > 0:
             raise CascadeError(
                 f"found {skipped:,} blank line(s) before {place_of(corpus, len(corpus) - 1)}, and "
                 f"{self._rules.source} allows the empty sentence. Write that as a lone </s>, or "

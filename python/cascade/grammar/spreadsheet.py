@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cascade.data.readers.files import TextFile
-from cascade.data.readers.tables import fold, read_rows, split_line
+from cascade.data.readers.grids import Grid, fold, split_line
 from cascade.grammar.tokens import ARROW, NUMBER
 
 _COLUMNS = "weight, left side and right side"
@@ -22,7 +22,7 @@ def rule_lines(file: TextFile) -> Iterable[tuple[int, str]]:
                 continue
             if fold(cells[0]) in _WEIGHT_COLUMNS:
                 if "".join(cells[3:]).strip():  # notes, or more of the right side?
-                    raise file.error(number, f"found the columns {line!r:.80}; expected {_COLUMNS}")
+                    raise file.error(f"found the columns {line!r:.80}; expected {_COLUMNS}", number)
                 return _rows(file, separator, after=number)
             if NUMBER.fullmatch(cells[0].strip()) and len(cells[1].split()) == 1:
                 plain = separator == "\t" and not line.startswith('"')
@@ -33,8 +33,8 @@ def rule_lines(file: TextFile) -> Iterable[tuple[int, str]]:
 
 
 def _rows(file: TextFile, separator: str, after: int) -> Iterable[tuple[int, str]]:
-    for number, cells in read_rows(file, separator, after=after):
+    for number, cells in Grid(file, separator).rows(after):
         weight, left, *_ = *map(str.strip, cells), ""
         if not weight.startswith("#") and not (NUMBER.fullmatch(weight) and len(left.split()) == 1):
-            raise file.error(number, f"found {separator.join(cells)!r:.80}; expected {_COLUMNS}")
+            raise file.error(f"found {separator.join(cells)!r:.80}; expected {_COLUMNS}", number)
         yield number, "\t".join(cells)

@@ -11,9 +11,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data import BOUNDARY, Corpus, LabeledStrings, Text, Tokenizer, Vocabulary, encode
+from cascade.data import (
+    BOUNDARY,
+    Corpus,
+    LabeledStrings,
+    Strings,
+    Text,
+    Tokenizer,
+    Vocabulary,
+    encode,
+)
 from cascade.data.corpus import place_of
-from cascade.data.formats import read_strings
 from cascade.data.labeled import as_strings, typed
 from cascade.data.ragged import Selection, gather, offsets_of, row_chunks
 from cascade.data.spelling import Spelling, are_unspaced
@@ -83,7 +91,7 @@ class Classification(Task[LabeledStrings]):
         return data if split is data.strings else LabeledStrings(split, data.labels.tolist())
 
     def strings(self, given: Text | LabeledStrings) -> Corpus:
-        found = read_strings(given) if isinstance(given, os.PathLike) else as_strings(given)
+        found = Strings.load(given) if isinstance(given, os.PathLike) else as_strings(given)
         return self.spelling.apply(found)
 
     def with_symbols_of(self, sets: Sequence[LabeledStrings]) -> Self:

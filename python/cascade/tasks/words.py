@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, Text, Tokenizer, Vocabulary, as_corpus, encode
-from cascade.data.corpus import in_passages, word_counts
-from cascade.data.spelling import Lines, Spelling, lines_in, spelling_of
+from cascade.data.corpus import word_counts
+from cascade.data.spelling import Lines, Spelling, in_passages, lines_in, spelling_of
 from cascade.data.vocabulary import UnknownWordError, commonest_words, require_words
 from cascade.engine import Architecture, Archive, Data
 from cascade.engine.design import LOOSE, NESTED, Blueprint, Design, StageDesign

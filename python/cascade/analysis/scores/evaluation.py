@@ -18,7 +18,7 @@ from cascade.prediction import LanguageModel, perplexities, scorer_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cascade.data.suites import Suites
+    from cascade.data.stimuli import Suites
 
 _MOST_GROUPS = 50
 

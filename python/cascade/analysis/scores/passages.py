@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data import Corpus, Encoded, with_boundary
-from cascade.data.corpus import cut_lines, only_tokens, verbatim
+from cascade.data.corpus import only_tokens
 from cascade.data.ragged import Offsets
-from cascade.data.spelling import Lines
+from cascade.data.spelling import Lines, cut_lines
 from cascade.data.stimuli import Stimuli
-from cascade.data.tokenizer import unmarked_words, with_pieces
+from cascade.data.tokenizer import unmarked_words, verbatim, with_pieces
 from cascade.prediction import LanguageModel, Measures, Scorer, in_context, scorer_of
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +14,11 @@ from numpy.typing import NDArray
 from cascade.analysis.scores.divergence import Reference, divergences
 from cascade.analysis.scores.grammaticality import prediction_errors
 from cascade.analysis.scores.passages import Passages
-from cascade.data import Corpus, Text, with_boundary
+from cascade.data import Corpus, StimulusFile, Suites, Text, read_data, with_boundary
 from cascade.data.corpus import wrap_ids
-from cascade.data.formats import read_stimuli
 from cascade.data.ragged import Offsets, rows_and_positions
 from cascade.data.readers.files import FilePath
-from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.data.readers.tables import fold
+from cascade.data.readers.grids import fold
 from cascade.data.stimuli import Stimuli
 from cascade.engine.labels import Labels
 from cascade.engine.options import ContextOptions
@@ -40,10 +37,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BATCH_ROWS = 100_000
-
-
-class StimulusOptions(ReadingOptions, ContextOptions, total=False):
-    pass
 
 
 @dataclass(frozen=True)
@@ -75,19 +68,17 @@ def score_stimuli(
     model: LanguageModel,
     path: FilePath,
     *,
-    column: str | None = None,
-    encoding: str = "utf-8",
     entropy: bool = False,
     entropy_reduction: bool = False,
     grammar: LanguageModel | None = None,
     frequencies: Text | None = None,
     typed_words: bool = False,
     line_numbers: bool = False,
-    format: str | None = None,
-    **options: Unpack[StimulusOptions],
+    **options: Any,
 ) -> pd.DataFrame:
     """`model.surprisal` for a file, after the file's other columns, which stay text.
 
+    It takes the reading options, and those of the context.
     With `group`, and for SyntaxGym's suites, the result has the file's own rows. `typed_words`
     gives a row for each word as typed, and `grammar` adds `divergence` and `prediction_error`,
     which takes `frequencies`.
@@ -96,30 +87,29 @@ def score_stimuli(
     """
     import pandas as pd
 
-    given: dict[str, Any] = dict(options)
-    context = {k: given.pop(k) for k in ContextOptions.__annotations__ if k in given}
+    context = {
+        name: options.pop(name) for name in ContextOptions.__annotations__ if name in options
+    }
     wanted = Wanted(entropy, entropy_reduction, grammar, frequencies, typed_words, line_numbers)
-    reading = Reading(encoding, format, column, **given)
-    batches = scored_batches(model, path, reading, wanted, context)
+    batches = scored_batches(model, path, options, wanted, context)
     return pd.concat(batches, ignore_index=True)
 
 
 def scored_batches(
     model: LanguageModel,
     path: FilePath,
-    reading: Reading,
+    reading: Mapping[str, Any],
     wanted: Wanted,
     context: Mapping[str, object],
 ) -> Iterator[pd.DataFrame]:
     """Consecutive parts of the table, of bounded size unless the context runs through them all."""
     model = in_context(model, context)
     scorer, before, running = scorer_of(model), 0, bool(context.get("carry_context"))
-    for stimuli in read_stimuli(path, reading, math.inf if running else _BATCH_ROWS / scorer.count):
-        with warnings.catch_warnings():
-            if before:
-                warnings.filterwarnings("ignore", "nearly every row")
-            own = replace(stimuli, running=running and stimuli.owners is None)
-            scores = measure(model, own, wanted)
+    file = read_data(path, [StimulusFile, Suites], **reading)
+    for stimuli in file.batches(math.inf if running else _BATCH_ROWS / scorer.count):
+        scores = measure(
+            model, replace(stimuli, running=running and stimuli.owners is None), wanted
+        )
         if "sentence" in scores.labels:
             scores.labels["sentence"] += before
         before += len(stimuli.corpus)

@@ -11,10 +11,10 @@ import numpy as np
 
 from cascade.analysis.scores.passages import Passages
 from cascade.analysis.scores.stimuli import Wanted, measure
-from cascade.data import read_data
-from cascade.data.formulas import Formula, Region
 from cascade.data.readers.files import FilePath
-from cascade.data.suites import Suite, Suites
+from cascade.data.readers.formulas import Formula, Region
+from cascade.data.readers.syntaxgym import Suite
+from cascade.data.stimuli import Suites
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError
 from cascade.prediction import Floats, LanguageModel, Measures, in_context, scorer_of
@@ -37,8 +37,7 @@ def syntaxgym_accuracy(
     decides, which count neither as right nor as wrong.
     """
     model = in_context(model, context)
-    suites = read_data(path, format="syntaxgym", encoding=encoding)
-    assert isinstance(suites, Suites)
+    suites = Suites.load(path, encoding=encoding)
     return suite_table(model, suites, judge(model, suites))
 
 

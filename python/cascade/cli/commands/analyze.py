@@ -99,7 +99,7 @@ def networks_and_data(model: str, data: str, reading: options.Reading) -> tuple[
             f"{model} is a {type(opened).__name__}; expected a Predictor, Cascade, Transducer, "
             "Classifier or Network"
         )
-    items = read_for(opened, model, data, reading)
+    items = read_for(opened, data, reading)
     if not isinstance(items, Corpus | Pairs | LabeledStrings | Patterns):
         found = "minimal pairs" if isinstance(items, MinimalPairs) else "test suites"
         raise CascadeError(f"{data} holds {found}; expected sentences, or a model's pairs")

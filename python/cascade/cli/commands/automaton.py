@@ -40,7 +40,7 @@ def automaton(
     from cascade.analysis.automata.machines import suffix_of
     from cascade.cli import writing
     from cascade.cli.opening import read_for
-    from cascade.data.formats import read_strings
+    from cascade.data import Strings
     from cascade.data.outputs import Output
     from cascade.models.classifier import is_classifier
 
@@ -51,7 +51,7 @@ def automaton(
     if part is None and getattr(opened, "stages", None):
         print("this is the primary's automaton; --part names a stage", file=sys.stderr)
     read = is_classifier(opened)
-    strings = read_strings(data, **reading) if read else read_for(opened, model, data, reading)
+    strings = Strings.load(data, **reading) if read else read_for(opened, data, reading)
     found = cascade.extract_automaton(
         opened, strings, part=part, max_states=max_states, seed=seed, approximate=approximate
     )

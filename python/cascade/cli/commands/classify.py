@@ -28,7 +28,7 @@ def classify(
     import numpy as np
 
     from cascade.cli import writing
-    from cascade.data.formats import read_strings
+    from cascade.data import Strings
     from cascade.data.outputs import Output
     from cascade.data.table_writing import rows_of
     from cascade.engine.labels import member_table
@@ -36,7 +36,7 @@ def classify(
 
     writing.check(output, Output.SCORES, overwrite, model, data)
     task = classification_of(opened := open_model(model), model)
-    strings, members = read_strings(data, **reading), opened.networks
+    strings, members = Strings.load(data, **reading), opened.networks
     found = task.probabilities(members, task.strings(strings))
     table = member_table(
         members.labels,

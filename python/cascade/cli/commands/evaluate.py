@@ -1,6 +1,6 @@
 """`cascade evaluate`"""
 
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -67,13 +67,13 @@ def evaluate(
     from cascade.analysis.scores import evaluation
     from cascade.analysis.scores.transformations import Scoring
     from cascade.cli import writing
-    from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns, read_data
+    from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns
     from cascade.data.outputs import Output
 
     writing.check(output, Output.SCORES, overwrite, model, data, grammar, train, classes)
     encoding = reading["encoding"]
     opened, context = open_model(model, part, encoding, ensemble=ensemble), context_of(flags)
-    items = read_for(opened, model, data, reading)
+    items = read_for(opened, data, reading)
     reference = None if grammar is None else open_grammar(grammar, encoding)
     if by_length and not isinstance(items, LabeledStrings):
         raise CascadeError(f"--by-length is for labeled strings, not for {data}")
@@ -89,11 +89,10 @@ def evaluate(
     elif isinstance(items, Pairs):
         if context:
             raise CascadeError(f"a Transducer starts afresh at each pair of {data}")
-        as_pairs: options.Reading = reading | {"format": "pairs"}
         scoring = Scoring(
             opened,
             items,
-            None if train is None else cast(Pairs, read_data(train, **as_pairs)),
+            None if train is None else Pairs.load(train, **reading),
             None if classes is None else open_grammar(classes, encoding),
             None if auxiliaries is None else auxiliaries.replace(",", " ").split(),
             reference,

@@ -64,27 +64,26 @@ def score(
     from cascade.cli import writing
     from cascade.data import Corpus
     from cascade.data.outputs import Output
-    from cascade.data.readers.reading import Reading
     from cascade.data.table_writing import rows_of
 
     writing.check(output, Output.SCORES, overwrite, model, text, grammar, frequencies)
-    how = Reading(**reading)
-    opened = open_model(model, part, how.encoding, ensemble=ensemble)
+    encoding = reading["encoding"]
+    opened = open_model(model, part, encoding, ensemble=ensemble)
     judging = options.judging(threshold, nearest, patterns=is_network(opened))
     if is_network(opened):
         if any([entropy, entropy_reduction, grammar, frequencies, typed_words, line_numbers]):
             raise CascadeError(f"{model} is a Network; expected none of the options for words")
         judging |= context_of(flags)
         table = cascade.score_patterns(
-            opened, read_for(opened, model, text, reading), by="both", **judging
+            opened, read_for(opened, text, reading), by="both", **judging
         )
         batches: Iterable[Any] = [table.drop(columns="steps")]
     else:
         predictor, context = as_language_model(opened, model), context_of(flags)
-        reference = None if grammar is None else open_grammar(grammar, how.encoding)
-        counted = None if frequencies is None else Corpus.load(frequencies, encoding=how.encoding)
+        reference = None if grammar is None else open_grammar(grammar, encoding)
+        counted = None if frequencies is None else Corpus.load(frequencies, encoding=encoding)
         wanted = Wanted(entropy, entropy_reduction, reference, counted, typed_words, line_numbers)
-        batches = scored_batches(predictor, text, how, wanted, context)
+        batches = scored_batches(predictor, text, reading, wanted, context)
     # Further digits are rounding error: 1.0000000000000002 for a word with half a chance.
     rows = rows_of(scores.round(10) for scores in batches)
-    writing.put_table(rows, output, Output.SCORES, overwrite, raw=how.raw)
+    writing.put_table(rows, output, Output.SCORES, overwrite, raw=reading["raw"])

@@ -13,17 +13,11 @@ import typer
 import cascade
 from cascade.cli import options
 from cascade.cli.flags import CONTEXT, Typed, spelt
-from cascade.cli.opening import open_grammar, require_fit
+from cascade.cli.opening import kinds_for, open_grammar
 from cascade.cli.summaries import print_choices
 from cascade.cli.train_flags import FLAGS, parsed, with_training_flags
 from cascade.errors import CascadeError, warn
 
-_HOLDS = {
-    "Corpus": "sentences",
-    "Pairs": "pairs",
-    "LabeledStrings": "labeled strings",
-    "Patterns": "patterns",
-}
 _SOLVED = 0.995  # a share of the validation strings
 _NEED_VALID = ("patience", "select", "valid_every", "valid_classes")
 
@@ -109,29 +103,28 @@ def train(
 
     encoding = reading["encoding"]
 
-    def read(path: str, like: object = None) -> object:
-        known = isinstance(like, cascade.LabeledStrings) and reading["format"] is None
-        found = (cascade.LabeledStrings.load if known else read_data)(path, **reading)
-        if isinstance(found, cascade.MinimalPairs):
-            raise CascadeError(f"{path} holds minimal pairs; expected sentences or pairs")
-        if type(found).__name__ not in _HOLDS:
-            raise CascadeError(f"{path} holds SyntaxGym suites; expected sentences or pairs")
-        return found
-
-    corpus = read(data)
+    kinds: list[Any] = [cascade.Corpus, cascade.Pairs, cascade.LabeledStrings, cascade.Patterns]
+    corpus = read_data(data, kinds, **reading)
     run = _of(given, "run")
     run |= {"checkpoint": output, "overwrite": overwrite}
     if "valid" in run:
-        run["valid"] = read(run["valid"], corpus)
-        if type(run["valid"]) is not type(corpus):
-            kinds = " and the other ".join(_HOLDS[type(x).__name__] for x in (corpus, run["valid"]))
-            raise CascadeError(f"of {data} and {given['valid']}, one holds {kinds}")
+        # Unlike other kinds, text is what any file would be taken for.
+        is_text = isinstance(corpus, cascade.Corpus)
+        run["valid"] = read_data(run["valid"], kinds if is_text else [type(corpus)], **reading)
+        if is_text and not isinstance(run["valid"], cascade.Corpus):
+            other = run["valid"].holds.value
+            raise CascadeError(
+                f"of {data} and {given['valid']}, one holds sentences and the other {other}"
+            )
     if "valid_classes" in run:
         run["valid_classes"] = open_grammar(run["valid_classes"], encoding).word_classes
     lasting = {k: v for k, v in typed.items() if k not in FLAGS or FLAGS[k].scope != "run"}
     if resume:
         model = _interrupted(output, lasting)
-        require_fit(model, str(output), corpus, data)
+        if type(corpus) not in kinds_for(model):
+            raise CascadeError(
+                f"{data} holds {corpus.holds.value}, on which {output} did not train"
+            )
         if not model.networks.unfinished:
             _require_same_data(model, corpus, output, data)
             if not _is_to_be_picked_from(model):

@@ -26,13 +26,11 @@ def transform(
 ) -> None:
     """Print what a transducer writes, one sentence a line."""
     import cascade
-    from cascade.data.readers.files import TextFile
-    from cascade.data.readers.reading import Reading
-    from cascade.data.sources import read_sources
+    from cascade.data import Corpus, Pairs, Sources, read_data
     from cascade.models.transducer import transduction_of
 
     transduction_of(transducer := cascade.load(model), model)
     if isinstance(transducer, cascade.Population):
         raise CascadeError(f"{model} is a population; save one member: population[0].save(path)")
-    sources = read_sources(TextFile(file, Reading(**reading)), transducer.cues)
+    sources = read_data(file, [Sources, Corpus, Pairs], cues=transducer.cues, **reading)
     print(*transducer.transform(sources, cue, max_length=max_length), sep="\n")

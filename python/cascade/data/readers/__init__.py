@@ -1,1 +1,1 @@
-"""From bytes on disk to lines, rows and cells. Nothing here knows a corpus."""
+"""From bytes on disk to lines, cells and rows of words. Nothing here knows a corpus."""

@@ -1,4 +1,4 @@
-"""Reading text files as people save them."""
+"""Text files as people save them: compressed or not, in any encoding, with any line ends."""
 
 import bz2
 import codecs
@@ -11,13 +11,14 @@ import sys
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from cascade.data.readers.reading import Reading
-from cascade.errors import CascadeError, warn
+from cascade.errors import CascadeError, CascadeWarning, warn
 from cascade.limits import MAX_LINE_LENGTH
 
 FilePath = str | os.PathLike[str]
@@ -25,6 +26,7 @@ FilePath = str | os.PathLike[str]
 MODEL_MAGIC = b"CASCADE\0"
 _HEAD_LINES = 50
 _SIGNATURE = 512  # bytes
+_SOFT_BREAK = re.compile("[\v\u2028\u2029]")
 # No encoding reads these, and Rich Text would pass for sentences.
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, such as .xlsx or .docx. Save it as CSV or plain text",
@@ -64,6 +66,11 @@ def unpacked_name(path: FilePath) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def suffix_of(path: FilePath) -> str:
+    """That name's ending, in lower case."""
+    return Path(unpacked_name(path)).suffix.lower()
+
+
 def on_disk(path: FilePath) -> FilePath:
     """The path as the disk spells it, if that differs only in how its accents are composed.
 
@@ -82,130 +89,159 @@ def on_disk(path: FilePath) -> FilePath:
     return found if os.path.lexists(found) else path
 
 
-def files_in(folder: FilePath, suffix: str) -> list[Path]:
-    """Those with this ending, compressed or not, apart from hidden ones."""
-    files = sorted(Path(on_disk(folder)).iterdir())
-    return [f for f in files if unpacked_name(f).lower().endswith(suffix) and f.name[0] != "."]
+class _Remark(Exception):
+    """Something that is said of a file. Line 0 stands for all of it."""
+
+    def __init__(self, file: str, line: int, problem: str) -> None:
+        super().__init__(file, line, problem)
+        self.file, self.line, self.problem = file, line, problem
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.line else self.file
+        return f"{place}: {self.problem}"
 
 
-def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream a file's lines, blank ones too, without line ends or byte-order marks.
-
-    The file may be compressed. The path `-` is standard input.
-    """
-    with ExitStack() as stack:
-        raw: Any = (
-            sys.stdin.buffer if path == "-" else stack.enter_context(Path(on_disk(path)).open("rb"))
-        )
-        if compression := compression_of(raw.peek(_SIGNATURE)):
-            stack.enter_context(_unpacking(_name(path), compression.name))
-            raw = stack.enter_context(compression.open(raw, "rb"))
-        start = raw.peek(_SIGNATURE)
-        try:
-            text = io.TextIOWrapper(raw, encoding=encoding)
-        except LookupError:
-            raise CascadeError(
-                f"unknown encoding {encoding!r}; expected a name such as utf-8, cp1252 or utf-16"
-            ) from None
-        stack.callback(text.detach)
-        _require_text(start, _name(path), encoding)
-        yield from _checked_lines(text, _name(path), encoding)
+class FileError(_Remark, CascadeError):
+    """A file cannot be read."""
 
 
-@contextmanager
-def _unpacking(name: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        if getattr(error, "errno", None):  # the disk's fault, and not the file's
-            raise
-        raise CascadeError(f"{name} is a damaged {kind} file: {error}") from None
-
-
-def _name(path: FilePath) -> str:
-    return "standard input" if path == "-" else os.fspath(path)
-
-
-def _require_text(start: bytes, name: str, encoding: str) -> None:
-    for signature, kind in _NOT_TEXT.items():
-        if start.startswith(signature):
-            raise CascadeError(f"{name}: expected a text file, found {kind}")
-    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
-        raise CascadeError(f"{name}: expected a text file, found a tar archive. Unpack it")
-    if start.startswith(codecs.BOM_UTF8) and "utf-8" not in codecs.lookup(encoding).name:
-        raise CascadeError(
-            f"{name} is marked as UTF-8, but the encoding given is {encoding}. "
-            "--encoding applies to every input, so save them all alike"
-        )
-
-
-def _checked_lines(text: IO[str], name: str, encoding: str) -> Iterator[str]:
-    number, warned = 1, False
-    try:
-        while line := text.readline(MAX_LINE_LENGTH + 1):
-            line = line.rstrip("\n\x1a")  # Windows' `copy a+b` ends a file with Ctrl-Z
-            if len(line) > MAX_LINE_LENGTH:
-                raise CascadeError(
-                    f"{name}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} "
-                    "characters; expected one sentence a line"
-                )
-            if "\0" in line:
-                raise CascadeError(
-                    f"{name}, line {number}: found a NUL character, expected text. Save the file "
-                    "as plain text or CSV or, if it is UTF-16, pass --encoding utf-16-le"
-                )
-            if not warned and ("\v" in line or "\u2028" in line or "\u2029" in line):
-                warned = _warn_of_soft_break(line, f"{name}, line {number}")
-            yield line.lstrip("\ufeff")  # on any line, because people concatenate files
-            number += 1
-    except UnicodeDecodeError as error:
-        number += error.object[: error.start].count(b"\n")
-        wide = error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        likely = "utf-16" if wide else "cp1252"
-        raise CascadeError(
-            f"{name}, line {number}: found the byte 0x{error.object[error.start]:02x}, expected "
-            f"{encoding} text. Name the file's encoding, for example --encoding {likely} "
-            f'(encoding="{likely}" in Python)'
-        ) from None
-    except UnicodeError as error:
-        raise CascadeError(f"{name} is not {encoding} text: {error}") from None
-
-
-def _warn_of_soft_break(line: str, place: str) -> bool:
-    """An editor shows the two sides as two lines, yet they may be one wrapped sentence."""
-    if found := re.search("[\v\u2028\u2029]", line.strip()):
-        message = (
-            f"{place}: a word processor's line break (U+{ord(found[0]):04X}) is read as a space, "
-            "here and below. Where it ends a sentence, replace it with an ordinary line end"
-        )
-        warn(message)
-    return bool(found)
+class FileWarning(_Remark, CascadeWarning):
+    """A file is read, but perhaps not as it was meant."""
 
 
 class TextFile:
     """A file that is read once, as a pipe must be, but whose first lines can be looked at first.
 
-    Iterating gives (line number, line) for every line. `reading` may be just an encoding.
+    Iterating gives (line number, line), without line ends or byte-order marks. The path `-` is
+    standard input.
+
+    Attributes:
+        blanks: How many blank lines a reader has passed over unasked, before its latest sentence.
     """
 
-    def __init__(self, path: FilePath, reading: Reading | str = "utf-8") -> None:
-        self.name = _name(path)
-        self.reading = Reading(reading) if isinstance(reading, str) else reading
-        self._rest = enumerate(read_lines(path, self.reading.encoding), start=1)
-        self.head = list(islice(self._rest, _HEAD_LINES))
+    def __init__(self, path: FilePath, reading: Reading) -> None:
+        self.path, self.reading, self.blanks = path, reading, 0
+        self.name = "standard input" if path == "-" else os.fspath(path)
+        self._rest = self._lines()
+
+    @cached_property
+    def head(self) -> list[tuple[int, str]]:
+        return list(islice(self._rest, _HEAD_LINES))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The head's lines, less blank ones and, if there are others, comments."""
+        lines = [line.strip() for _, line in self.head if line.strip()]
+        return [line for line in lines if not line.startswith("#")] or lines
 
     @property
     def first(self) -> str:
         """The first line that is not blank."""
         return next((line.strip() for _, line in self.head if line.strip()), "")
 
+    @property
+    def stem(self) -> str:
+        return Path(unpacked_name(self.name)).stem
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.name)
+
     def __iter__(self) -> Iterator[tuple[int, str]]:
         return chain(self.head, self._rest)
 
-    def error(self, line: int, problem: str) -> CascadeError:
-        return CascadeError(
-            f"{self.name}, line {line}: {problem}" if line else f"{self.name}: {problem}"
-        )
+    def error(self, problem: str, line: int = 0) -> FileError:
+        return FileError(self.name, line, problem)
 
-    def warn(self, line: int, doubt: str) -> None:
-        warn(f"{self.name}, line {line}: {doubt}")
+    def warn(self, problem: str, line: int = 0) -> None:
+        warn(FileWarning(self.name, line, problem))
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        with ExitStack() as stack:
+            if self.path == "-":
+                raw: Any = sys.stdin.buffer
+            else:
+                raw = stack.enter_context(Path(on_disk(self.path)).open("rb"))
+            if (compression := compression_of(raw.peek(_SIGNATURE))) is None:
+                yield from self._decoded(raw)
+                return
+            try:
+                yield from self._decoded(stack.enter_context(compression.open(raw, "rb")))
+            except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+                if getattr(error, "errno", None):  # the disk's fault, and not the file's
+                    raise
+                raise self.error(f"found a damaged {compression.name} file: {error}") from None
+
+    def _decoded(self, raw: io.BufferedReader) -> Iterator[tuple[int, str]]:
+        start, encoding = raw.peek(_SIGNATURE), self.reading.encoding
+        try:
+            text = io.TextIOWrapper(raw, encoding=encoding)
+        except LookupError:
+            raise CascadeError(
+                f"unknown encoding {encoding!r}; expected a name such as utf-8, cp1252 or utf-16"
+            ) from None
+        try:
+            self._require_text(start)
+            yield from self._checked(text)
+        finally:
+            text.detach()
+
+    def _require_text(self, start: bytes) -> None:
+        for signature, description in _NOT_TEXT.items():
+            if start.startswith(signature):
+                raise self.error(f"expected a text file, found {description}")
+        if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
+            raise self.error("expected a text file, found a tar archive. Unpack it")
+        encoding = self.reading.encoding
+        if start.startswith(codecs.BOM_UTF8) and "utf-8" not in codecs.lookup(encoding).name:
+            raise self.error(
+                f"is marked as UTF-8, but the encoding given is {encoding}. "
+                "--encoding applies to every input, so save them all alike"
+            )
+
+    def _checked(self, text: IO[str]) -> Iterator[tuple[int, str]]:
+        number, warned, encoding = 1, False, self.reading.encoding
+        try:
+            while line := text.readline(MAX_LINE_LENGTH + 1):
+                line = line.rstrip("\n\x1a")  # Windows' `copy a+b` ends a file with Ctrl-Z
+                if len(line) > MAX_LINE_LENGTH:
+                    raise self.error(
+                        f"longer than the limit of {MAX_LINE_LENGTH:,} characters; expected one "
+                        "sentence a line",
+                        number,
+                    )
+                if "\0" in line:
+                    raise self.error(
+                        "found a NUL character, expected text. Save the file as plain text or "
+                        "CSV or, if it is UTF-16, pass --encoding utf-16-le",
+                        number,
+                    )
+                if not warned and ("\v" in line or "\u2028" in line or "\u2029" in line):
+                    warned = self._warn_of_soft_break(number, line)
+                yield number, line.lstrip("\ufeff")  # on any line, because people join files
+                number += 1
+        except UnicodeDecodeError as error:
+            is_wide = error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            likely = "utf-16" if is_wide else "cp1252"
+            raise self.error(
+                f"found the byte 0x{error.object[error.start]:02x}, expected {encoding} text. Name "
+                f'the file\'s encoding, for example --encoding {likely} (encoding="{likely}" in '
+                "Python)",
+                number + error.object[: error.start].count(b"\n"),
+            ) from None
+        except UnicodeError as error:
+            raise self.error(f"is not {encoding} text: {error}") from None
+
+    def _warn_of_soft_break(self, number: int, line: str) -> bool:
+        """An editor shows the two sides as two lines, yet they may be one wrapped sentence."""
+        if found := _SOFT_BREAK.search(line.strip()):
+            self.warn(
+                f"a word processor's line break (U+{ord(found[0]):04X}) is read as a space, here "
+                "and below. Where it ends a sentence, replace it with an ordinary line end",
+                number,
+            )
+        return bool(found)
+
+
+def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[str]:
+    return (line for _, line in TextFile(path, Reading(encoding=encoding)))

@@ -6,10 +6,10 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
-from cascade.data.readers.examples import Examples, frequency_of, real
-from cascade.data.readers.files import TextFile, unpacked_name
-from cascade.data.readers.prose import sample_of
+from cascade.data.readers.files import TextFile
+from cascade.data.readers.pattern_files import PatternsBuilder, frequency_of, real
 from cascade.errors import CascadeError
 from cascade.limits import MAX_EVENTS, MAX_PATTERN_VALUES, MAX_VOCABULARY
 
@@ -22,19 +22,19 @@ _CLOSERS = {"{": "}", "[": "]", "(": ")", '"': '"'}
 _TIMES = ("max", "min", "grace")
 _LEVELS = {"defI": 0.0, "actI": 1.0, "defT": 0.0, "actT": 1.0}
 _SIDES = {"i": "I", "t": "T", "b": "IT"}
+_KEY_OR_NAME = re.compile(r'\w+:\s*(\{.*?\}|".*?")?|\{.*?\}')
 _SIGN = re.compile(r"(?:^|[\s;\]])[IiTtBb]:\s*[\d{(*;.-]")
 
 
 def is_lens(file: TextFile) -> bool:
-    text = "\n".join(sample_of(file))
-    if unpacked_name(file.name).lower().endswith(".ex") and (
-        text[:1] == "#" or ";" in text or _KEY.search(text)
-    ):
+    text = "\n".join(file.sample)
+    if file.suffix == ".ex" and (text.startswith("#") or ";" in text or _KEY.search(text)):
         return True
     if not (_KEY.match(text) or re.match(r"[\d;\[]", text)):
         return False
-    letters = len(re.findall(r"[^\W\d]", re.sub(r"\w+:\s*(\{.*?\}|\".*?\")?|\{.*?\}", "", text)))
-    return bool(_SIGN.search(text)) and ";" in text and 2 * letters < len(re.findall(r"\S", text))
+    letters = re.findall(r"[^\W\d]", _KEY_OR_NAME.sub("", text))
+    is_mostly_numbers = 2 * len(letters) < len(re.findall(r"\S", text))
+    return bool(_SIGN.search(text)) and ";" in text and is_mostly_numbers
 
 
 @dataclass
@@ -46,7 +46,7 @@ class _Vector:
     values: dict[int, float | None] = field(default_factory=dict)
 
 
-def read_lens(file: TextFile) -> Examples:
+def read_lens(file: TextFile) -> PatternsBuilder:
     return _Parser(file).examples()
 
 
@@ -54,7 +54,7 @@ class _Parser:
     def __init__(self, file: TextFile) -> None:
         self.file, self.text = file, "\n".join(line for _, line in file)
         self.at, self.line = 0, 1
-        self.found, self.levels = Examples(), dict(_LEVELS)
+        self.found, self.levels = PatternsBuilder(file), dict(_LEVELS)
         self.warned: set[str] = set()
         self.groups: dict[str, str] = {}
         self.widths: dict[str, set[int]] = {"I": set(), "T": set()}  # 0 unless plainly dense
@@ -87,18 +87,18 @@ class _Parser:
         rest = self.text[self.at : self.at + 30].split()
         found = repr(rest[0]) if rest else "the end of the file"
         line = self.line if rest else self.text.rstrip().count("\n") + 1
-        return self.file.error(line, f"found {found}; expected {expected}")
+        return self.file.error(f"found {found}; expected {expected}", line)
 
-    def warn(self, doubt: str) -> None:
+    def warn_once(self, doubt: str) -> None:
         if doubt not in self.warned:
             self.warned.add(doubt)
-            self.file.warn(self.line, doubt)
+            self.file.warn(doubt, self.line)
 
     def spend(self, values: int) -> None:
         self.spent += values
         if self.spent > MAX_PATTERN_VALUES:
             raise self.file.error(
-                self.line, f"found more events and values than the limit of {MAX_PATTERN_VALUES:,}"
+                f"found more events and values than the limit of {MAX_PATTERN_VALUES:,}", self.line
             )
 
     def number(self, expected: str) -> float:
@@ -118,15 +118,18 @@ class _Parser:
         depth, closer = 1, _CLOSERS[opener]
         marks = re.compile(rf"\\.|[\{opener}\{closer}]", re.DOTALL)
         for mark in marks.finditer(self.text, self.at + 1):
-            depth += -1 if mark[0] == closer else mark[0] == opener
+            if mark[0] == closer:
+                depth -= 1
+            elif mark[0] == opener:
+                depth += 1
             if not depth:
                 inside = self.text[self.at + 1 : mark.start()]
                 self.skip(mark.end() - self.at)
                 return inside
-        raise self.file.error(self.line, f"found {opener} and then no {closer}; expected both")
+        raise self.file.error(f"found {opener} and then no {closer}; expected both", self.line)
 
     def procedure(self) -> None:
-        self.warn("proc: holds Tcl, which is skipped")
+        self.warn_once("proc: holds Tcl, which is skipped")
         self.string()
 
     def settings(self) -> dict[str, float]:
@@ -135,7 +138,7 @@ class _Parser:
             if key == "proc":
                 self.procedure()
             elif key in _TIMES:
-                self.warn("times (max:, min:, grace:) are ignored, and each event is one step")
+                self.warn_once("times (max:, min:, grace:) are ignored, and each event is one step")
                 self.number("a time")
             else:
                 levels[key] = self.number(f"a number after {key}:")
@@ -150,7 +153,7 @@ class _Parser:
             self.skip(len(word))
             yield found
 
-    def examples(self) -> Examples:
+    def examples(self) -> PatternsBuilder:
         self.levels |= self.settings()
         self.take(";")
         while self.at < len(self.text):
@@ -158,17 +161,14 @@ class _Parser:
         found = self.found
         for side, what in (("I", "inputs"), ("T", "targets")):
             if len(plain := sorted(self.widths[side] - {0})) > 1:
-                self.line = 0
-                self.warn(
+                self.file.warn(
                     f"the dense {what} have from {plain[0]} to {plain[-1]} values; the shorter "
                     "ones are filled up with the default"
                 )
         if not self.widths["T"] and not math.isnan(self.levels["defT"]):
-            self.line = 0
-            self.warn("no example has a T: or t:, so every target is the default")
-        found.open_inputs, found.open_targets = (
-            0 in self.widths[side] or len(self.widths[side]) != 1 for side in "IT"
-        )
+            self.file.warn("no example has a T: or t:, so every target is the default")
+        for side, rows in (("I", found.inputs), ("T", found.targets)):
+            rows.is_open = 0 in self.widths[side] or len(self.widths[side]) != 1
         return found
 
     def example(self) -> None:
@@ -186,7 +186,8 @@ class _Parser:
                 self.skip(len(word))
             else:
                 raise self.unexpected(f"a number of events from 1 to {MAX_EVENTS:,}")
-        self.spend(20 * (count := count or 1))
+        count = count or 1
+        self.spend(20 * count)
         levels, vectors = self.events(count)
         for event in range(count):
             for side in "IT":
@@ -203,14 +204,9 @@ class _Parser:
         while not self.take(";"):
             line = self.line
             if self.take("["):
-                spans = [] if self.take("*") else list(self.spans(count, "an event"))
-                self.spend(0 if spans else count)
-                events = list(dict.fromkeys(e for span in spans or [range(count)] for e in span))
-                own = self.settings()
-                if not self.take("]"):
-                    raise self.unexpected("a setting such as max: or defT:, or ]")
-                for event in events if own else []:
-                    levels.setdefault(event, {}).update(own)
+                events, own = self.event_list(count)
+                if own:
+                    levels |= {event: levels.get(event, {}) | own for event in events}
                 listed = dict.fromkeys("IT", events)
             elif key := self.key(*"IiTtBb"):
                 sides = _SIDES[key.lower()]
@@ -220,9 +216,9 @@ class _Parser:
                     what = "inputs" if side == "I" else "targets"
                     if events[0] >= count or vectors[side].keys() & events:
                         raise self.file.error(
-                            line,
                             f"found {what} once too often for an example of {count} event(s); "
                             "expected a ; before them, or a larger number of events after the name",
+                            line,
                         )
                     shared = _Vector(events[0], vector.everywhere, vector.values)
                     vectors[side] |= dict.fromkeys(events, shared)
@@ -231,6 +227,17 @@ class _Parser:
             else:
                 raise self.unexpected("I:, T:, B:, i:, t:, b:, a list of events in [], or ;")
         return levels, vectors
+
+    def event_list(self, count: int) -> tuple[list[int], dict[str, float]]:
+        """The events between `[` and `]`, by default all, and the levels that it gives them."""
+        spans = [] if self.take("*") else list(self.spans(count, "an event"))
+        if not spans:
+            self.spend(count)
+            spans = [range(count)]
+        levels = self.settings()
+        if not self.take("]"):
+            raise self.unexpected("a setting such as max: or defT:, or ]")
+        return list(dict.fromkeys(chain(*spans))), levels
 
     def vector(self, sides: str, *, sparse: bool) -> _Vector:
         vector, plain, first = _Vector(0), not sparse, True
@@ -252,7 +259,7 @@ class _Parser:
                 while self.match(_VALUE):
                     vector.values[unit], unit = self.number("a number, or -"), unit + 1
         for side in sides:
-            self.widths[side].add(len(vector.values) * plain)
+            self.widths[side].add(len(vector.values) if plain else 0)
         return vector
 
     def range_header(self, sides: str, closer: str) -> float | None:
@@ -282,9 +289,9 @@ class _Parser:
                     repr(name) if name else "no group" for name in (known, group)
                 )
                 raise self.file.error(
-                    self.line,
                     f"found units of {both:.100}; expected one group, since a network here has one "
                     "input layer and one output layer. Number the units across the groups instead",
+                    self.line,
                 )
 
     def store(
@@ -299,7 +306,7 @@ class _Parser:
             fill = next((active if v is None else v for v in vector.everywhere), fill)
             values = {unit: active if v is None else v for unit, v in vector.values.items()}
         if side == "I" and any(map(math.isnan, [fill, *values.values()])):
-            self.warn("a missing input (-) is read as 0")
+            self.warn_once("a missing input (-) is read as 0")
             fill = 0 if math.isnan(fill) else fill
             values = {unit: 0 if math.isnan(v) else v for unit, v in values.items()}
         (self.found.inputs if side == "I" else self.found.targets).add(fill, values)

@@ -1,78 +1,68 @@
-"""How a data file is to be read: the options of every loader, command and experiment file."""
+"""The table of reading options. Keywords, flags, experiments' keys and the manual follow it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
 from cascade.data.boundaries import without_markers
 from cascade.errors import CascadeError
 
-FORMATS = (
-    *("text", "pairs", "blimp", "zorro", "labeled", "flare", "abbadingo"),
-    *("syntaxgym", "lens", "mesh", "patterns"),
-)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class ReadingOptions(TypedDict, total=False):
-    """The fields of `Reading` that loaders pass on without naming them."""
-
-    columns: str | Sequence[str] | None
-    strip_markers: bool | None
-    keep_empty: bool | None
-    raw: bool
-    group: str | Sequence[str] | None
-    order: str | None
-    restart: bool | None
+def _option(default: object, metavar: str | None, help: str) -> Any:
+    """A switch has no `metavar`."""
+    return field(default=default, metadata={"metavar": metavar, "help": help})
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The options, checked once. A `TextFile` carries them to whichever reader needs one.
+    """How a file is to be read. The file carries it to whichever reader needs an option."""
 
-    Attributes:
-        encoding: Of the text.
-        format: One of `FORMATS`. By default the first lines decide.
-        column: The column that holds the sentences.
-        columns: A name for each column, as a list or with commas. `-` leaves one out.
-        strip_markers: Drop markers such as `<s>` and `<eos>` from both ends of each sentence, or
-            keep them as words. By default a model drops those that it has not learnt.
-        keep_empty: Read a blank line, or an empty cell, as a sentence of no words, or skip it. By
-            default it is skipped, unless a grammar could have written it.
-        raw: Leave the `'` that guards a formula in a table's cell.
-        group: Columns. Rows that agree in them are joined, as the words or regions of one text.
-        order: The column by which a group's rows are sorted.
-        restart: Cut each group, row or line into sentences, or leave it whole. By default a model
-            scores it as its training text was cut.
-    """
-
-    encoding: str = "utf-8"
-    format: str | None = None
-    column: str | None = None
-    columns: str | Sequence[str] | None = None
-    strip_markers: bool | None = None
-    keep_empty: bool | None = None
-    raw: bool = False
-    group: str | Sequence[str] | None = None
-    order: str | None = None
-    restart: bool | None = None
+    format: str | None = _option(
+        None, "NAME", "What the data file is. By default its first lines decide."
+    )
+    encoding: str = _option("utf-8", "NAME", "The encoding of the input files.")
+    column: str | None = _option(None, "NAME", "Read the sentences from this column of a table.")
+    columns: str | Sequence[str] | None = _option(
+        None, "NAMES", "Name a table's columns, as in source,target,cue; - leaves one out."
+    )
+    group: str | Sequence[str] | None = _option(
+        None,
+        "COLUMN",
+        "Join the rows that agree in this column: each is a word or a region. It can repeat.",
+    )
+    order: str | None = _option(None, "COLUMN", "Sort each group's rows by this.")
+    restart: bool | None = _option(
+        None, None, "Cut a passage into sentences; by default, as the model's training text was."
+    )
+    strip_markers: bool | None = _option(
+        None,
+        None,
+        "Drop markers such as <s> and <eos>; by default, those that the model has not learnt.",
+    )
+    keep_empty: bool | None = _option(
+        None, None, "Read a blank line, or a row with no sentence, as a sentence of no words."
+    )
+    raw: bool = _option(
+        False, None, "Neither write nor undo the ' before cells that look like formulas."
+    )
 
     def __post_init__(self) -> None:
-        if self.format is not None and self.format not in FORMATS:
-            raise CascadeError(
-                f"found the format {self.format!r}; expected one of {', '.join(FORMATS)}"
-            )
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.metadata["metavar"] is None and value not in (True, False, None):
+                raise CascadeError(f"{option.name} is {value!r:.60}; expected True or False")
         if self.column is not None and self.format not in (None, "text", "labeled"):
             raise CascadeError(
                 f"--column names a column of sentences, but the format is {self.format}"
             )
-        if self.columns is not None and (not any(self.names) or self.format == "zorro"):
+        if self.columns is not None and (not any(self.header) or self.format == "zorro"):
             raise CascadeError(
                 f"found the columns {self.columns!r:.80}; expected names such as "
                 "source,target,cue, for a format that has columns"
             )
-        for name in ("strip_markers", "keep_empty", "raw"):
-            if (value := getattr(self, name)) not in (True, False, None):
-                raise CascadeError(f"{name} is {value!r:.60}; expected True or False")
         if not all(isinstance(name, str) for name in [*self.groups, self.order or ""]):
             raise CascadeError(
                 f"found group={self.group!r:.60}, order={self.order!r:.60}; expected columns' names"
@@ -85,8 +75,11 @@ class Reading:
 
     @property
     def groups(self) -> list[str]:
-        several = isinstance(self.group, Sequence) and not isinstance(self.group, str)
-        return [] if self.group is None else list(self.group) if several else [self.group]  # type: ignore[list-item]
+        if self.group is None:
+            return []
+        if isinstance(self.group, Sequence) and not isinstance(self.group, str):
+            return list(self.group)
+        return [self.group]
 
     @property
     def joins(self) -> bool:
@@ -94,12 +87,25 @@ class Reading:
         return bool(self.groups) or self.order is not None
 
     @property
-    def names(self) -> tuple[str, ...]:
+    def header(self) -> tuple[str, ...]:
         """`columns` one by one, with "" for one that is left out."""
         given = self.columns.split(",") if isinstance(self.columns, str) else self.columns
-        names = [str(name).strip() for name in given] if isinstance(given, Sequence) else []
+        if not isinstance(given, Sequence):
+            return ()
+        names = [str(name).strip() for name in given]
         return tuple("" if name == "-" else name for name in names)
 
     def words(self, text: str) -> list[str]:
         """A line's or a cell's words."""
         return without_markers(text.split()) if self.strip_markers else text.split()
+
+
+def takes_reading_options(function: _Function) -> _Function:
+    """Spell out a function's `**options` in its signature, for `help` and for experiment files."""
+    signature = inspect.signature(function)
+    *own, _ = signature.parameters.values()
+    options = inspect.signature(Reading).parameters.values()
+    keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
+    vars(function)["__signature__"] = signature.replace(parameters=own + keywords)
+    function.__annotations__ |= Reading.__annotations__
+    return function

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,8 +57,10 @@ class Formula:
     @property
     def regions(self) -> Iterator[Region]:
         for each in self.operands:
-            if not isinstance(each, float):
-                yield from each.regions if isinstance(each, Formula) else [each]
+            if isinstance(each, Formula):
+                yield from each.regions
+            elif isinstance(each, Region):
+                yield each
 
     @property
     def comparisons(self) -> Iterator[Formula]:
@@ -69,12 +71,15 @@ class Formula:
                 yield from each.comparisons
 
     def __call__(self, surprisal: Callable[[Region], NDArray[Any]]) -> NDArray[Any]:
-        first, *rest = (
-            e(surprisal) if isinstance(e, Formula) else surprisal(e) if isinstance(e, Region) else e
-            for e in self.operands
-        )
-        steps, functions = zip(self.operators, rest, strict=True), _LEVELS[self.level]
-        return reduce(lambda a, step: functions[step[0]](a, step[1]), steps, np.asarray(first))
+        def value(operand: Formula | Region | float) -> Any:
+            if isinstance(operand, Formula):
+                return operand(surprisal)
+            return surprisal(operand) if isinstance(operand, Region) else operand
+
+        result = np.asarray(value(self.operands[0]))
+        for operator, operand in zip(self.operators, self.operands[1:], strict=True):
+            result = _LEVELS[self.level][operator](result, value(operand))
+        return result
 
 
 def _is_claim(operand: Formula | Region | float) -> bool:

@@ -1,26 +1,16 @@
-import dataclasses
-import inspect
-
 import pytest
 
 import cascade
 from cascade import CascadeError, Corpus, Grammar, MinimalPairs, Pairs
-from cascade.cli import options
 from cascade.data import read_data
-from cascade.data.readers.reading import Reading, ReadingOptions
-from cascade.experiments.sources import from_file
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+
 OR_EMPTY = Grammar.parse("S -> 'x' S 'y' [0.5] | [0.5]")
+
+
 WITH_BLANKS = "\n\nx y\n\nx x y y\nx y\n\nx x x y y y\n"
-
-
-def test_loaders_commands_and_experiment_files_take_the_same_options():
-    defaults = dataclasses.asdict(Reading())
-    for function in (options.reads_data(lambda reading: None), from_file):
-        found = inspect.signature(function).parameters
-        assert {name: found[name].default for name in defaults} == defaults
-    assert {"encoding", "format", "column", *ReadingOptions.__annotations__} == set(defaults)
 
 
 def test_an_option_of_the_wrong_type_is_refused(write):

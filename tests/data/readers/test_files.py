@@ -1,15 +1,13 @@
 import bz2
 import gzip
 import lzma
-import sys
+import pickle
 import tarfile
 import unicodedata
-from pathlib import Path
 
 import pytest
 
-from cascade import CascadeError, CascadeWarning, Grammar
-from cascade.data.outputs import atomic_write, check_writable, is_reserved
+from cascade import CascadeError, CascadeWarning, Corpus, Grammar
 from cascade.data.readers import files
 from cascade.data.readers.files import read_lines
 
@@ -45,42 +43,6 @@ def test_a_line_past_the_limit_is_refused(write, monkeypatch):
         list(read_lines(write("12345\n123456\n")))
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
-    path = write("old")
-    with pytest.raises(OSError, match="full"), atomic_write(path) as stream:
-        stream.write("new")
-        raise OSError("full")
-    assert path.read_text() == "old"
-    assert list(tmp_path.iterdir()) == [path]
-
-
-@pytest.mark.posix
-def test_writing_keeps_a_link_and_the_files_mode(write, tmp_path):
-    path, link = write("old"), tmp_path / "link"
-    path.chmod(0o600)
-    link.symlink_to(path)
-    with atomic_write(link) as stream:
-        stream.write("new")
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
-
-
-def test_an_unwritable_path_is_refused_with_the_cause(tmp_path):
-    with pytest.raises(CascadeError, match="is a folder"):
-        check_writable(tmp_path)
-    with pytest.raises(CascadeError, match="does not exist"):
-        check_writable(tmp_path / "missing" / "file")
-
-
-@pytest.mark.parametrize("name", ["aux", "CON.csv", "lpt1.tar.gz", "why?.csv", "12:30.csv"])
-def test_a_name_that_windows_cannot_have_is_refused_only_there(tmp_path, name):
-    assert is_reserved(name) and not is_reserved("auxiliary.csv")
-    if sys.platform == "win32":
-        with pytest.raises(CascadeError, match="Windows allows no file to be named"):
-            check_writable(tmp_path / name)
-    else:
-        check_writable(tmp_path / name)
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize(
     ("start", "kind"),
@@ -103,12 +65,6 @@ def test_a_word_processors_break_between_words_gets_one_warning(write, mark):
     with pytest.warns(CascadeWarning, match=rf"line 2: .*U\+{ord(mark):04X}") as caught:
         assert list(read_lines(write("\n".join(lines)))) == lines
     assert len(caught) == 1
-
-
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_device_is_named():
-    with pytest.raises(OSError, match="/dev/full"), atomic_write("/dev/full") as stream:
-        stream.write("new")
 
 
 def test_a_file_marked_as_utf8_is_not_read_in_another_encoding(write):
@@ -143,3 +99,15 @@ def test_a_name_is_found_however_its_accents_are_composed(tmp_path, saved, typed
     assert Grammar.load(asked) == Grammar.parse("S -> a")
     with pytest.raises(FileNotFoundError):
         list(read_lines(asked.with_name("ü")))
+
+
+def test_errors_and_warnings_carry_their_place_even_through_a_pickle(write):
+    path = write("n,sentence\n1,a\n2,b,c\n")
+    with pytest.raises(CascadeError) as raised:
+        Corpus.load(path)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.file, error.line) == (str(path), 3)
+    assert str(error) == f"{path}, line 3: {error.problem}"
+    with pytest.warns(CascadeWarning) as caught:
+        Corpus.load(write("n,sentence\n1,\n2,b\n"))
+    assert [(each.message.file, each.message.line) for each in caught] == [(str(path), 2)]

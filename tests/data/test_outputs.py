@@ -1,13 +1,56 @@
-"""Python writes text and the core writes models. Each follows the same rules."""
-
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import cascade
-from cascade.data.outputs import atomic_write
+from cascade import CascadeError
+from cascade.data.outputs import atomic_write, check_writable, is_reserved
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
+    path = write("old")
+    with pytest.raises(OSError, match="full"), atomic_write(path) as stream:
+        stream.write("new")
+        raise OSError("full")
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.posix
+def test_writing_keeps_a_link_and_the_files_mode(write, tmp_path):
+    path, link = write("old"), tmp_path / "link"
+    path.chmod(0o600)
+    link.symlink_to(path)
+    with atomic_write(link) as stream:
+        stream.write("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_an_unwritable_path_is_refused_with_the_cause(tmp_path):
+    with pytest.raises(CascadeError, match="is a folder"):
+        check_writable(tmp_path)
+    with pytest.raises(CascadeError, match="does not exist"):
+        check_writable(tmp_path / "missing" / "file")
+
+
+@pytest.mark.parametrize("name", ["aux", "CON.csv", "lpt1.tar.gz", "why?.csv", "12:30.csv"])
+def test_a_name_that_windows_cannot_have_is_refused_only_there(tmp_path, name):
+    assert is_reserved(name) and not is_reserved("auxiliary.csv")
+    if sys.platform == "win32":
+        with pytest.raises(CascadeError, match="Windows allows no file to be named"):
+            check_writable(tmp_path / name)
+    else:
+        check_writable(tmp_path / name)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_device_is_named():
+    with pytest.raises(OSError, match="/dev/full"), atomic_write("/dev/full") as stream:
+        stream.write("new")
+
 
 KILLED = """
 import os, sys
