@@ -21,12 +21,12 @@ if __name__ == "__main__":
 import numpy as np
 
 import cascade
-from cascade.engine import Data
+from cascade.engine import Steps
 
 SEEDS, TIMED, BATCH = 16, 300, 32
 
 
-def torch_seconds(model: cascade.Classifier, data: Data) -> float:
+def torch_seconds(model: cascade.Classifier, data: Steps) -> float:
     """For one update: padded batches, the fused Adam, and clipping."""
     import torch
     from torch.nn.utils.rnn import pad_sequence
@@ -95,7 +95,7 @@ def main() -> None:
                 "PyTorch's time": "",
             }
             if find_spec("torch"):
-                steps = best.task.steps(train, best.networks.design)
+                steps = best.task.steps(train)
                 updates = SEEDS * many.epochs * -(-(len(steps.offsets) - 1) // BATCH)
                 cells["PyTorch's time"] = f"{updates * torch_seconds(best, steps) / seconds:.0f}×"
             manual.row("flare", cells, keys=2)

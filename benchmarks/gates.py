@@ -14,9 +14,9 @@ import numpy as np
 from language_model import BY_FREQUENCY, GATE_RUNS
 
 import cascade
-from cascade.engine.gate import likeliest_mixture
+from cascade.cascades.gaps import BUDGET
+from cascade.cascades.gate import likeliest_mixture
 from cascade.papers.gaps.sources import TUNED_ON, grammars_of
-from cascade.tasks.nesting import BUDGET
 
 PARTS = ("primary", "nested", "loose")
 

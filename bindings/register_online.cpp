@@ -32,11 +32,7 @@ void register_online(py::module_& module) {
   using Online = core::Learner;
 
   py::class_<PackedModel, std::shared_ptr<PackedModel>>(module, "PackedModel")
-      .def(py::init<const core::Archive&>())
-      .def_property_readonly("architecture", &PackedModel::architecture)
-      .def("find", [](const PackedModel& self, const std::string& word, bool output) {
-        return (output ? self.output_words() : self.input_words()).find(word);
-      });
+      .def(py::init<const core::Archive&>());
 
   py::class_<Stepper>(module, "Stepper")
       .def(py::init([](const std::shared_ptr<PackedModel>& source, const std::string& part) {

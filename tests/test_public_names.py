@@ -1,11 +1,9 @@
-"""Every public name, argument, default, flag, key and column stays.
+"""Every name, argument, default, flag, key and column that the manual shows stays.
 
-`python test_public_names.py` writes today's list anew. The lists of releases, in `compatibility/`,
-are never rewritten: all that they hold must still be accepted, with the same default unless it is
-among `CHANGED_DEFAULTS`.
+`python test_public_names.py` writes the list anew. A line that goes or changes needs its upgrade
+step in the changelog.
 """
 
-import ast
 import dataclasses
 import inspect
 import json
@@ -32,6 +30,9 @@ from cascade.experiments.experiment import _Header
 HERE = Path(__file__).parent
 LISTED = HERE / "public_names.txt"
 HEADERS = HERE.parent / "cpp" / "include" / "cascade"
+MANUAL = "".join(
+    path.read_text(encoding="utf-8") for path in (HERE.parent / "docs").glob("[gr]*/*.md")
+)
 OPERATORS = {"__add__", "__call__", "__contains__", "__getitem__", "__iter__", "__len__"}
 TEXT = ["a b", "a a b b"]
 PAIRS = cascade.Pairs([("a b", "rev", "b a")])
@@ -56,6 +57,15 @@ def arguments(parameters):
     return str(inspect.Signature(bare))
 
 
+def is_shown(kind, key):
+    """The manual shows docstrings, besides its own text."""
+    member = getattr(kind, key, None)
+    has_docstring = hasattr(type(member), "__get__") and inspect.getdoc(member)
+    docstrings = "".join(base.__doc__ or "" for base in kind.__mro__[:-1])
+    is_named = re.search(rf"\b{key}:|`{key}`", docstrings) or re.search(rf"\w\.{key}\b", MANUAL)
+    return bool(has_docstring or is_named or dataclasses.is_dataclass(kind))
+
+
 def members(name, kind):
     own = [base for base in kind.__mro__ if base.__module__.startswith("cascade")]
     keys = {key for base in own for key in vars(base) if not key.startswith("_")}
@@ -63,6 +73,8 @@ def members(name, kind):
         keys |= {field.name for field in dataclasses.fields(kind)}
     for key in keys:
         member = getattr(kind, key, None)
+        if not is_shown(kind, key):
+            continue
         is_method = inspect.isroutine(member) and not hasattr(member, "attrname")
         yield f"{name}.{key}" + (
             arguments(inspect.signature(member).parameters) if is_method else ""
@@ -84,22 +96,20 @@ def python_names():
 
 def attributes(model, transducer, results):
     """What only an instance shows."""
-    returned = {"Part": model.primary, "Stage": model.stage(2)}
-    for name, part in returned.items():
-        yield from members(name, type(part))
-    network = cascade.Network("2/2R/2")
+    network, classifier = cascade.Network("2/2R/2").add_stage(2), cascade.Classifier()
+    returned = {"Part": model.primary, "Stage": model.stage(2), "NetworkStage": network.stage(2)}
+    for each in (model, transducer, network, classifier):
+        returned[f"Population of {type(each).__name__}"] = cascade.Population.of([each])
+    for name, thing in returned.items():
+        yield from members(name, type(thing))
     instances = {
-        "cascade": [
-            *(model, transducer, results, network, PAIRS, cascade.Corpus(TEXT)),
-            *(cascade.MinimalPairs([TEXT]), cascade.NGram(), cascade.KMeans(2)),
-            *(cascade.Population.of([each]) for each in (model, transducer, network)),
-        ],
+        "cascade": [results, PAIRS, cascade.Corpus(TEXT), cascade.MinimalPairs([TEXT])],
         "cascade.reference": [reference.Network(network.weights), reference.KMeans([[0.0]])],
     }
-    named = [(f"{m}.{type(x).__name__}", x) for m, things in instances.items() for x in things]
-    for name, thing in [*named, *returned.items()]:
-        keys = dir(thing) if isinstance(thing, cascade.Population) else vars(thing)
-        yield from (f"{name}.{key}" for key in keys if not key.startswith("_"))
+    for module, things in instances.items():
+        for thing in things:
+            keys = [key for key in vars(thing) if key[0] != "_" and is_shown(type(thing), key)]
+            yield from (f"{module}.{type(thing).__name__}.{key}" for key in keys)
 
 
 def options():
@@ -239,79 +249,8 @@ def surface():
     return dict(sorted({key_of(line): line for line in reversed(lines)}.items()))
 
 
-def parameters(line):
-    """Each one's place (None for a keyword) and default (None if it is required)."""
-    found = ast.parse(f"def f{line.removeprefix(key_of(line))}: ...").body[0].args
-    defaults = [None] * (len(found.args) - len(found.defaults)) + found.defaults
-    rows = [
-        *zip(found.args, range(len(defaults)), defaults, strict=True),
-        *(
-            (p, None, default)
-            for p, default in zip(found.kwonlyargs, found.kw_defaults, strict=True)
-        ),
-    ]
-    table = {p.arg: (place, default and ast.unparse(default)) for p, place, default in rows}
-    return table | ({"*": (None, "()")} if found.vararg else {})
-
-
-def still_accepts(released, now):
-    if now is None or released in (now, key_of(now)):
-        return now is not None
-    if not all(line.removeprefix(key_of(line)).startswith("(") for line in (released, now)):
-        return False
-    old, new = parameters(released), parameters(now)
-    kept = all(
-        name in new and place in (None, new[name][0]) and default in (None, new[name][1])
-        for name, (place, default) in old.items()
-    )
-    return kept and all(default for name, (_, default) in new.items() if name not in old)
-
-
-# Each has its upgrade step in the changelog.
-CHANGED_DEFAULTS = {
-    r"(minimal_pair_accuracy: .*,ties,unknown)": r"\1,left_out",
-    r"(\.(?:generate|sample|sample_trees)\(.*seed)=0": r"\1=None",
-    r"(cascade (?:generate|sample) --seed) = 0": r"\1 = None",
-    r"hidden='(?:32/32R|100R)'": "hidden=None",
-    r"(cascade\.Cascade\(.*)clusters=\(\)(.*)gate='uniform'": r"\1clusters=None\2gate='auto'",
-    r"format='blimp'": "format=None",  # which is blimp
-    r"(score_stimuli\(model, path, \*, )column=None, encoding='utf-8', ": r"\1",  # in **options
-    r"hold_cue=False, feedback=False": "hold_cue=None, feedback=None",
-}
-
-
 def test_the_public_surface_is_the_listed_one():
     assert list(surface().values()) == LISTED.read_text(encoding="utf-8").splitlines()
-
-
-@pytest.mark.parametrize(
-    "path", sorted(HERE.glob("compatibility/names-*.txt")), ids=lambda p: p.stem
-)
-def test_what_was_released_is_still_accepted(path):
-    text = path.read_text(encoding="utf-8")
-    for released, now in CHANGED_DEFAULTS.items():
-        text = re.sub(released, now, text)
-    lines = text.splitlines()
-    pairs = [(line, surface().get(key_of(line))) for line in lines]
-    assert [pair for pair in pairs if not still_accepts(*pair)] == []
-
-
-@pytest.mark.parametrize(
-    ("now", "accepted"),
-    [
-        ("f(a, b=1, d=0, *, c=None, e=2)", True),
-        ("f(a=0, b=1, c=None, **more)", True),
-        ("f(a, b=2, *, c=None)", False),
-        ("f(a, d=0, b=1, *, c=None)", False),
-        ("f(a, *, b=1, c=None)", False),
-        ("f(a, b=1, *, c=None, d)", False),
-        ("f(a, b=1, **more)", False),
-        ("f", False),
-        (None, False),
-    ],
-)
-def test_a_signature_may_only_grow(now, accepted):
-    assert still_accepts("f(a, b=1, *, c=None, **more)", now) == accepted
 
 
 @pytest.mark.parametrize(

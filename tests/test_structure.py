@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,14 @@ PACKAGE = ROOT / "python" / "cascade"
 TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py")}
 
 PYTHON = (
-    "errors limits arguments supplied reference data _core engine prediction grammar tasks models "
-    "exporting analysis experiments papers cli"
+    "errors limits arguments reference data _core engine scorers prediction grammar cascades tasks "
+    "models exporting analysis experiments papers cli"
 )
 CPP = "base model data classes network cascade train predict file"
+CIRCULAR = [
+    ("experiments.overview", "experiments.results"),
+    ("experiments.schema", "experiments.kinds"),
+]
 OTHERS = ("_core", "_getframe", "_replace")  # the engine's own, and the standard library's
 
 
@@ -33,6 +38,35 @@ def test_each_python_package_leans_only_on_those_before_it():
             if later or (first == "_core" and own != "engine"):
                 wrong.append(f"{path.name} imports {first}")
     assert wrong == []
+
+
+def test_there_is_no_circle_of_imports():
+    """Those inside functions, and those for type checkers, count too."""
+
+    def name_of(path):
+        return ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__")
+
+    trees = {name_of(path): tree for path, tree in TREES.items()}
+    graph = {}
+    for module, tree in trees.items():
+        graph[module] = set()
+        for parts in imports(tree):
+            home = parts if ".".join(parts) in trees else parts[:-1]
+            graph[module].add(".".join(home))
+    for module, imported in CIRCULAR:
+        graph[module].discard(imported)
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(trees) > 100
+
+
+def test_only_tasks_ask_what_kind_a_model_is():
+    folders = ("engine", "cascades", "models", "exporting", "analysis")
+    kinds = (
+        "Words|Vectors|Transduction|Classification|Network|Predictor|Cascade|Transducer|Classifier"
+    )
+    question = re.compile(rf"isinstance\([^()]*\b({kinds})\b|\b({kinds})\.(is_)?of\(")
+    paths = [path for path in TREES if path.relative_to(PACKAGE).parts[0] in folders]
+    asking = [path for path in paths if question.search(path.read_text(encoding="utf-8"))]
+    assert [path.name for path in asking if path.parent.name != "scores"] == []
 
 
 @pytest.mark.parametrize("folder", CPP.split())

@@ -25,6 +25,10 @@ class CascadeWarning(UserWarning):
     """Something is probably not what was meant, but the work can go on."""
 
 
+class DivergedWarning(CascadeWarning):
+    """Some members of a population blew up, and the rest went on."""
+
+
 def warn(message: str | CascadeWarning, kind: type[CascadeWarning] = CascadeWarning) -> None:
     """Warn from the line of the user's program that led here."""
     frame, level = sys._getframe(1), 2

@@ -7,20 +7,32 @@ import cascade
 from cascade import CascadeError, Corpus, MinimalPairs, NGram, Tokenizer, Vocabulary
 from cascade.analysis.scores.divergence import Reference
 from cascade.analysis.scores.evaluation import summarise_minimal_pairs, summarise_text
+from cascade.data.spelling import Spelling
+from cascade.scorers import Scorer
+
+
+class FixedScorer(Scorer):
+    def __init__(self, vocabulary, rows, block):
+        super().__init__(Spelling(Tokenizer(), vocabulary), None)
+        self.rows, self.block = np.array(rows), block
+
+    @property
+    def labels(self):
+        return {"seed": np.array([7, 9])} if len(self.rows) > 1 else {}
+
+    def distributions(self, text):
+        for start in range(0, len(text.tokens), self.block):
+            yield np.repeat(self.rows[:, None], len(text.tokens[start : start + self.block]), 1)
 
 
 class Fixed(cascade.LanguageModel):
     """Gives the same distribution at every step; several rows make a population."""
 
-    vocabulary = boundary = _seeds = None
-
     def __init__(self, words, *rows, block=2):
-        self.vocabulary, self.rows, self.block = Vocabulary(words.split()), np.array(rows), block
-        self._seeds = [7, 9] if len(rows) > 1 else None
+        self.vocabulary, self.rows, self.block = Vocabulary(words.split()), rows, block
 
-    def _distributions(self, text):
-        for start in range(0, len(text.tokens), self.block):
-            yield np.repeat(self.rows[:, None], len(text.tokens[start : start + self.block]), 1)
+    def _scorer(self):
+        return FixedScorer(self.vocabulary, self.rows, self.block)
 
 
 EVEN = Fixed("a b", [0.5, 0.5], block=3)

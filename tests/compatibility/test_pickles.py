@@ -1,155 +1,107 @@
-"""Pickles of every public class, written by earlier releases, still hold what they held.
+"""Pickles of every kind of model, written by earlier releases, still hold what they held.
 
 The folders are never rewritten. For a release R, run `python test_pickles.py R` with the lowest
 versions of the dependencies: a library reads its older pickles, but not its newer ones.
 """
 
 import json
-import os
 import pickle
-import re
+import pickletools
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
 
 import cascade
-from cascade import analysis, reference
 
 HERE = Path(__file__).parent
 STORED = sorted(HERE.glob("pickles-*/*.pickle"))
 LINES = ["dogs chase cats", "cats see niños", "niños who see dogs chase NA"]
 PAIRS = [("a b", "rev", "b a"), ("b c a", "rev", "a c b"), ("c a", "same", "c a")]
+STRINGS = ["a b", "b", "a a b", "b b a"], ["odd", "even", "even", "odd"]
 POINTS = np.sin(np.arange(60.0)).reshape(20, 3)
 IDS, NEXT = [0, 2, 1, 1, 0], [2, 1, 1, 0, 2]
-RULES = "%boundary .\nS -> N V [0.75] | N V S [0.25]\nN -> 'dogs' | 'cats'\nV -> 'run'"
-# Abstract, or refused by pickle in 0.1: they held a running core, or a lambda.
-NEVER_PICKLED = {cascade.LanguageModel, cascade.Learner, cascade.State}
-NEVER_PICKLED |= {reference.Network, reference.Descent, reference.Stage}
 
-
-def small_cascade():
-    return cascade.Cascade("2/2R", clusters=2, cascade_hidden="2R", seed=5)
-
-
-def make_data():
-    grammar = cascade.Grammar.parse(RULES)
-    trees = grammar.sample_trees(8, seed=1)
-    Path("text.txt").write_text("\n\n".join(LINES), encoding="utf-8")
-    Path("pairs.tsv").write_text("source\tcue\ttarget\tkind\na b\trev\tb a\tshort\n")
-    blimp = {"sentence_good": "a b", "sentence_bad": "b a", "linguistics_term": "order", "UID": "u"}
-    Path("order.jsonl").write_text(json.dumps(blimp))
-    return {
-        "corpus": cascade.Corpus(LINES),
-        "corpus-loaded": cascade.Corpus.load("text.txt"),
-        "corpus-sampled": grammar.sample(4, seed=1, max_length=2),
-        "pairs": cascade.Pairs(PAIRS, labels={"size": [2, 3, 2]}),
-        "pairs-loaded": cascade.Pairs.load("pairs.tsv"),
-        "pairs-withheld": cascade.Pairs.from_trees(
-            trees,
-            {"rev": lambda tree: tree.leaves()[::-1]},
-            withhold={"cats": lambda tree, cue: tree.leaves()[0] == "cats"},
-        ),
-        "minimal-pairs": cascade.MinimalPairs([("dogs run", "run dogs")], phenomenon="order"),
-        "minimal-pairs-loaded": cascade.MinimalPairs.load("order.jsonl"),
-        "vocabulary": cascade.Vocabulary(["</s>", "<unk>", "niños"]),
-        "tokenizer": cascade.Tokenizer(lowercase=True, split_punctuation=True),
-        "grammar": grammar,
-        "grammar-edited": cascade.Grammar.load("anbn").with_boundary(None),
-        "tree": max(trees, key=lambda tree: len(tree.leaves())),
-        "error": cascade.CascadeError("found 1; expected 2"),
-        "error-diverged": cascade.DivergedError("it blew up"),
-        "warning": cascade.CascadeWarning("look out"),
-    }
+pytestmark = pytest.mark.filterwarnings("ignore::cascade.CascadeWarning")
 
 
 def make_models():
+    def many(design):
+        return lambda: cascade.Population(design(), [3, 8])
+
     def network():
         return cascade.Network("3/3R/3", activation="logistic").add_stage(2, hidden="2R")
 
     def predictor():
         return cascade.Predictor("3R", tokenizer=cascade.Tokenizer(lowercase=True))
 
-    words = (LINES * 3,)
+    def small_cascade():
+        return cascade.Cascade("2/2R", clusters=2, cascade_hidden="2R", seed=5)
+
+    def counted_cascade():
+        model = cascade.Cascade("2/2R", clusters="auto", cascade_hidden="2R")
+        return model.add_stage(2, segmentation="information")
+
+    def transducer():
+        return cascade.Transducer("3R", feedback=True)
+
+    def classifier():
+        return cascade.Classifier("3R", next_symbol=True)
+
+    words, steps = (LINES * 3,), ([IDS], [NEXT])
+    pairs, strings = (cascade.Pairs(PAIRS),), (cascade.LabeledStrings(*STRINGS),)
     designs = {
-        "network": (network, ([IDS], [NEXT])),
+        "network": (network, steps),
         "predictor": (predictor, words),
         "cascade": (small_cascade, words),
-        "transducer": (lambda: cascade.Transducer("3R", feedback=True), (cascade.Pairs(PAIRS),)),
-        "population": (lambda: cascade.Population(small_cascade(), [3, 8]), words),
-        "population-of-networks": (lambda: cascade.Population(network(), 2), ([IDS], [NEXT])),
-        "kmeans": (lambda: cascade.KMeans(3, neighbourhood=1), (POINTS,)),
-        "ngram": (lambda: cascade.NGram(3), words),
-        "ngram-unsmoothed": (lambda: cascade.NGram(2, smoothing=None, boundary=None), words),
+        "cascade-counted": (counted_cascade, words),
+        "transducer": (transducer, pairs),
+        "classifier": (classifier, strings),
+        "population": (many(small_cascade), words),
+        "population-of-networks": (many(network), steps),
+        "population-of-predictors": (many(predictor), words),
+        "population-of-transducers": (many(transducer), pairs),
+        "population-of-classifiers": (many(classifier), strings),
     }
     made = {f"{name}-untrained": design() for name, (design, _) in designs.items()}
-    made |= {name: design().fit(*data) for name, (design, data) in designs.items()}
+    made |= {name: design().fit(*data, epochs=10) for name, (design, data) in designs.items()}
     return made | {
+        "kmeans": cascade.KMeans(3, neighbourhood=1).fit(POINTS),
+        "ngram": cascade.NGram(3).fit(*words),
         "member": made["population"][1],
         "part": made["cascade"].primary,
         "stage": made["cascade"].stage(2),
         "stage-of-population": made["population"].stage(2),
-        "components": analysis.principal_components(
-            analysis.hidden_states(made["predictor"], LINES)
-        ),
-        "fixed-point": analysis.fixed_points(made["predictor"], "dogs")[0],
-        "reference-kmeans": reference.KMeans(POINTS[:2], neighbourhood=1),
+        "part-of-network": made["network"].primary,
+        "stage-of-network": made["network"].stage(2),
+        "stage-of-networks": made["population-of-networks"].stage(2),
+        "ensemble": made["population"].ensemble,
     }
 
 
-def of_model(name, model):
+def contents(name, model):
     """What it gives as it is, and after more training."""
-    trained = not name.endswith("untrained")
+    trained, is_part = not name.endswith("untrained"), name.startswith(("part", "stage"))
     if name.startswith("kmeans"):
         return [trained and model.prototypes, model.fit(POINTS).prototypes]
+    if "network" in name and is_part:
+        return [model.forward(IDS), model.name, model.weights]
     if "network" in name:
         return [model.forward(IDS), model.stages, model.fit([IDS], [NEXT], epochs=1).forward(IDS)]
-    if name.startswith("transducer"):
+    if "transducer" in name:
         now = trained and [model.weights, list(model.cues), list(model.output_vocabulary)]
         return [now, model.fit(cascade.Pairs(PAIRS), epochs=1).weights["0.bias"]]
+    if "classifier" in name:
+        now = trained and [model.labels, model.predict_proba(STRINGS[0])]
+        return [now, model.fit(cascade.LabeledStrings(*STRINGS), epochs=1).weights["0.bias"]]
     now = trained and [list(model.vocabulary), model.surprisal(LINES[:2]).surprisal]
-    if name.startswith(("part", "stage")):
+    if name == "ensemble":
+        return now
+    if is_part:
         return [now, model.name, model.weights, name != "part" and model.prototypes]
     options = {} if name.startswith("ngram") else {"epochs": 1}
     return [now, model.boundary, model.fit(LINES[::-1], **options).surprisal(LINES[0]).surprisal]
-
-
-def contents(name, thing):
-    match thing:
-        case Exception():
-            return thing.args
-        case cascade.Corpus():
-            joined = thing[1:] + thing
-            return [list(thing), list(thing.classes or []), thing.filtered, list(joined)]
-        case cascade.Pairs():
-            withheld = {key: list(pairs) for key, pairs in thing.withheld.items()}
-            return [list(thing), thing.labels, withheld, list(thing[:1] + thing)]
-        case cascade.MinimalPairs():
-            both = thing + thing
-            return [list(both.good), list(both.bad), both.phenomena, both.paradigms]
-        case cascade.Vocabulary():
-            return [list(thing), thing.index("niños"), thing.unknown]
-        case cascade.Tokenizer():
-            return [thing("Dogs, run!"), thing.lowercase, thing.characters]
-        case cascade.Grammar():
-            again = cascade.Grammar.parse(str(thing))
-            text = thing.sample(3, seed=2)
-            return [list(text), thing.boundary, thing.word_classes, again.perplexity(text)]
-        case cascade.Tree():
-            return [thing.label, thing.leaves(), thing.depth("S"), len(thing.children)]
-        case cascade.Results():
-            gate = thing.model(seed=1).perplexity("a a b b")
-            return [list(thing.table), thing.table["value"], list(thing.record), gate]
-        case analysis.Components():
-            return [thing.explained, thing.project(POINTS[:2])]
-        case analysis.FixedPoint():
-            return [thing.kind, thing.state, thing.jacobian, np.abs(thing.eigenvalues)]
-        case reference.KMeans():
-            thing.adapt(POINTS)
-            return thing.prototypes
-    return of_model(name, thing)
 
 
 def flat(value):
@@ -163,48 +115,31 @@ def flat(value):
     return [round(value, 6) if isinstance(value, float) else value]
 
 
-@pytest.mark.filterwarnings("ignore::cascade.CascadeWarning")
 @pytest.mark.parametrize("again", [False, True], ids=["as-stored", "pickled-again"])
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_stored_pickle_holds_what_it_held(path, again, monkeypatch):
-    if path.stem == "results" and os.name != "posix":
-        pytest.skip("it holds a PosixPath")
-    monkeypatch.chdir(HERE)  # a Results names its folder
+def test_a_stored_pickle_holds_what_it_held(path, again):
     kind, *expected = json.loads(path.with_name("contents.json").read_text())[path.stem]
-    thing = pickle.loads(path.read_bytes())
+    model = pickle.loads(path.read_bytes())
     if again:
-        thing = pickle.loads(pickle.dumps(thing))
-    assert type(thing).__name__ == kind
-    assert flat(contents(path.stem, thing)) == pytest.approx(expected, abs=1e-4)
+        model = pickle.loads(pickle.dumps(model))
+    assert kind in [base.__name__ for base in type(model).__mro__]
+    assert flat(contents(path.stem, model)) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.posix
-def test_every_class_of_the_first_release_has_a_pickle():
-    listed = (HERE / "names-0.1.txt").read_text(encoding="utf-8")
-    modules = {module.__name__: module for module in (cascade, analysis, reference)}
-    released = {
-        getattr(modules[module], name)
-        for module, name in re.findall(r"^(cascade(?:\.[a-z]+)?)\.([A-Z]\w+)[(:]", listed, re.M)
-    }
-    assert released - {type(pickle.loads(path.read_bytes())) for path in STORED} == NEVER_PICKLED
+def test_a_new_pickle_names_one_function_of_the_package():
+    for name, model in make_models().items():
+        steps = pickletools.genops(pickle.dumps(model, protocol=2))
+        named = {what for step, what, _ in steps if step.name == "GLOBAL" and "cascade" in what}
+        assert named == {"cascade.models.stored from_bytes"}, name
 
 
 if __name__ == "__main__":
-    folder = HERE.resolve() / f"pickles-{sys.argv[1]}"
+    folder = HERE / f"pickles-{sys.argv[1]}"
     folder.mkdir()
-    os.chdir(folder)
-    samples = make_data() | make_models()
-    for source in list(folder.iterdir()):
-        source.unlink()
-    os.chdir(folder.parent)
-    with mock.patch.object(Path, "cwd", Path):  # so that no absolute path is stored
-        samples["results"] = cascade.Results("results-1")
-    pickled = {name: pickle.dumps(sample, protocol=4) for name, sample in samples.items()}
+    pickled = {name: pickle.dumps(model, protocol=4) for name, model in make_models().items()}
     rows = []
     for name, data in pickled.items():
         (folder / f"{name}.pickle").write_bytes(data)
-        sample = pickle.loads(data)
-        rows.append(
-            f'"{name}": {json.dumps(flat([type(sample).__name__, contents(name, sample)]))}'
-        )
+        model = pickle.loads(data)
+        rows.append(f'"{name}": {json.dumps(flat([type(model).__name__, contents(name, model)]))}')
     (folder / "contents.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")

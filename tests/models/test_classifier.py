@@ -144,3 +144,10 @@ def test_with_next_symbol_a_state_gives_the_labels_probabilities():
         state = cascade.State(source)
         found = [state.step(symbol) for symbol in ("1", "0", "</s>")][-1]
         np.testing.assert_allclose(found, model.predict_proba("1 0"), rtol=1e-5)
+
+
+def test_it_predicts_the_strings_of_a_file(tmp_path):
+    model = cascade.Classifier("2R").fit(cascade.LabeledStrings(["a b", "b"], [0, 1]), epochs=1)
+    (tmp_path / "strings.txt").write_text("a b\n\nb\n")
+    found = model.predict_proba(tmp_path / "strings.txt")
+    assert (found == model.predict_proba(["a b", "", "b"])).all()

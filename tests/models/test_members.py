@@ -192,8 +192,7 @@ def test_other_tasks_have_a_best_but_no_ensemble():
     transducers = cascade.Population(cascade.Transducer("8R"), [0, 0])
     transducers.fit(Each(pairs), epochs=40, learning_rate=0.05)
     assert "member 1" in repr(transducers.best(pairs[1]))
-    with pytest.raises(cascade.CascadeError, match="predicts words"):
-        _ = transducers.ensemble
+    assert not hasattr(transducers, "ensemble")
 
 
 def test_each_member_gets_the_defaults_of_its_own_data_and_no_column_for_them():

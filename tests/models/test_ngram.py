@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cascade
-from cascade import CascadeError, Corpus, LanguageModel, NGram
+from cascade import CascadeError, Corpus, NGram
 from cascade.prediction import scorer_of
 
 sentences = st.lists(st.lists(st.sampled_from("abcd"), max_size=6), min_size=1, max_size=8)
@@ -55,11 +55,12 @@ def test_smoothing_follows_the_published_equations(order):
 def test_distributions_sum_to_one_and_agree_with_the_fast_path(train, test, order, smoothing):
     model = NGram(order, smoothing=smoothing, vocabulary=list("abcd")).fit(train)
     text = scorer_of(model).encode(Corpus(test))
-    p = np.concatenate(list(model._distributions(text)), axis=1)
+    p = np.concatenate(list(scorer_of(model).distributions(text)), axis=1)
     np.testing.assert_allclose(p.sum(axis=2), 1)
     assert smoothing is None or p.min() > 0
-    slow = LanguageModel._log_probabilities(model, text)
-    np.testing.assert_allclose(model._log_probabilities(text), slow, atol=1e-12)
+    with np.errstate(divide="ignore"):
+        slow = np.log(p[:, range(len(text.tokens)), text.tokens])
+    np.testing.assert_allclose(scorer_of(model).log_probabilities(text), slow, atol=1e-12)
 
 
 def test_unsmoothed_is_relative_frequency_in_the_longest_context_seen():

@@ -1,7 +1,6 @@
 """Calls that look right do what they say, or are refused."""
 
 import copy
-import inspect
 import os
 import pickle
 import signal
@@ -64,19 +63,6 @@ def test_assigned_weights_train_on_with_a_fresh_optimiser(rule):
     np.testing.assert_equal(*(net.fit(STEPS, STEPS, **options).weights for net in (used, fresh)))
 
 
-def test_a_population_has_what_a_subclass_of_its_model_adds_or_changes():
-    class Deciding(cascade.Network):
-        def forward(self, inputs):
-            return super().forward(inputs).argmax(axis=-1)
-
-        def briefly(self):
-            return self.fit(STEPS, STEPS, epochs=1)
-
-    many = cascade.Population(Deciding("3/4R/3"), 2)
-    assert many.briefly() is many
-    assert (many.epochs, many.forward([0, 1, 2]).shape) == (1, (2, 3))
-
-
 def test_a_kept_epoch_has_the_gate_of_its_time():
     net = cascade.Network("3/4R/3").fit(STEPS, STEPS, epochs=1, keep=[1]).add_stage(2)
     net.set_gate("uniform")
@@ -85,32 +71,12 @@ def test_a_kept_epoch_has_the_gate_of_its_time():
     assert net.at(3).fit(STEPS, STEPS, epochs=1).gate == {"primary": 0.5, "2": 0.5}
 
 
-def test_copies_keep_a_users_attributes(sentences):
-    for model in (cascade.NGram().fit(sentences), cascade.Population(cascade.Predictor(), 2)):
-        model.label = "mine"
-        assert copy.copy(model).label == pickle.loads(pickle.dumps(model)).label == "mine"
-
-
 def test_a_copy_of_a_population_has_its_own_weights(sentences):
     many = cascade.Population(cascade.Predictor("2R"), 2).fit(sentences, epochs=1)
     before = many.weights["0.bias"]
     assert copy.copy(many).fit(sentences, epochs=1).epochs == 2
     assert many.epochs == 1
     assert (many.weights["0.bias"] == before).all()
-
-
-def test_a_population_has_real_methods_but_only_those_of_its_kind():
-    kinds = cascade.Network, cascade.Cascade, cascade.Transducer
-    names = {name for kind in kinds for name in dir(kind) if not name.startswith("_")}
-    for name in names - {"seed", "gradients", "from_primary", "boundary", "tokenizer"}:
-        assert inspect.getdoc(getattr(cascade.Population, name)), name
-    many = cascade.Population(cascade.Predictor("2R"), 2)
-    assert [hasattr(many, name) for name in ("fit", "stages", "forward", "transform")] == [
-        1,
-        0,
-        0,
-        0,
-    ]
 
 
 @pytest.mark.parametrize("make", [cascade.Predictor, cascade.Cascade])

@@ -8,7 +8,7 @@ import numpy as np
 
 from cascade.analysis.subject import Classes, Examples, Subject, subject_of
 from cascade.errors import CascadeError
-from cascade.models.model import ModelView
+from cascade.models.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 _WORDS_IN_A_NAME = 2
 
 
-def _stage(model: ModelView, part: str | int | None) -> Subject:
+def _stage(model: Model, part: str | int | None) -> Subject:
     subject = subject_of(model, part)
     if not subject.is_stage:
-        stages = ", ".join(getattr(subject.model, "stages", [])) or "none"
+        stages = ", ".join(subject.networks.stage_names) or "none"
         raise CascadeError(
             f"only a stage has clusters: pass model.stage(name) or part=name (stages: {stages})"
         )
@@ -32,7 +32,7 @@ def _counts(subject: Subject, data: Examples, classes: Classes | None) -> tuple[
 
     steps = subject.steps(data)
     words, known = steps.labels["word"], subject.classes_of(steps, classes)
-    clusters = subject.run(steps.data, "clusters")["clusters"][steps.rows]
+    clusters = subject.run(steps.run, "clusters")["clusters"][steps.rows]
     tokens = pd.DataFrame(
         {"cluster": clusters, "word": words, "class": words if known is None else known}
     )
@@ -42,7 +42,7 @@ def _counts(subject: Subject, data: Examples, classes: Classes | None) -> tuple[
 
 
 def cluster_words(
-    model: ModelView,
+    model: Model,
     data: Examples,
     *,
     part: str | int | None = None,
@@ -58,7 +58,7 @@ def cluster_words(
 
 
 def purity(
-    model: ModelView,
+    model: Model,
     data: Examples,
     *,
     part: str | int | None = None,
@@ -86,7 +86,7 @@ def cluster_names(words: pd.DataFrame) -> dict[int, str]:
     return names
 
 
-def transitions(model: ModelView, data: Examples, *, part: str | int | None = None) -> pd.DataFrame:
+def transitions(model: Model, data: Examples, *, part: str | int | None = None) -> pd.DataFrame:
     """What follows each cluster of a stage: cluster, next, count, observed and predicted.
 
     `observed` is the share of the cluster's tokens that `next` follows, and `predicted` is the
@@ -96,7 +96,7 @@ def transitions(model: ModelView, data: Examples, *, part: str | int | None = No
 
     subject = _stage(model, part)
     steps, size = subject.steps(data), subject.architecture.outputs
-    found = subject.run(steps.data, "clusters", "cascaded_outputs")
+    found = subject.run(steps.run, "clusters", "cascaded_outputs")
     now, then = found["clusters"][steps.rows], found["clusters"][steps.following]
     linked = (steps.following >= 0) & (now >= 0) & (then >= 0)
     counts, outputs = np.zeros((size, size), np.int64), np.zeros((size, size))

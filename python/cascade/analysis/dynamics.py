@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.analysis.states import Reals
-from cascade.analysis.subject import Held, Subject, subject_of
+from cascade.analysis.subject import Subject, subject_of
 from cascade.arguments import MAX_SEED, whole
 from cascade.errors import CascadeError
 from cascade.limits import MAX_STATE_UNITS, require_at_most
-from cascade.models.model import ModelView
+from cascade.models.model import Model
 from cascade.reference.cells import Layer
 from cascade.reference.units import Tensors
+from cascade.tasks.task import Held
 
 _ORBIT = 50  # repetitions that take a start towards an attractor
 _NEWTON_STEPS = 40
@@ -70,7 +71,7 @@ class System:
         architecture = subject.architecture
         self._weights = {
             name: values.astype(np.float64)
-            for name, values in subject.members.weights(subject.part).items()
+            for name, values in subject.networks.weights(subject.part).items()
         }
         activation = architecture.settings["activation"]
         self._stack = [Layer(self._weights, n, activation) for n in range(len(architecture.hidden))]
@@ -161,7 +162,7 @@ class System:
 
 
 def fixed_points(
-    model: ModelView,
+    model: Model,
     inputs: Held,
     *,
     part: str | int | None = None,
@@ -179,7 +180,7 @@ def fixed_points(
     """
     subject = subject_of(model, part)
     if not subject.is_stage:
-        subject.members.require_no_noise("a fixed point")
+        subject.networks.require_no_noise("a fixed point")
     return search(System(subject), subject.held(inputs), starts, seed)
 
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cascade.analysis import style
-from cascade.models.classifier import Classifying, Labeled, classification_of
+from cascade.analysis.subject import require_networks
+from cascade.errors import CascadeError
+from cascade.models.classifier import Classifying, Labeled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,8 +24,9 @@ def plot_accuracy(model: Classifying, data: Labeled, *, ax: Axes | None = None) 
     """
     from scipy import stats
 
-    task = classification_of(model)
-    hits = task.hits(model.networks, strings := task.read(data))
+    if not len(require_networks(model).task.labels):
+        raise CascadeError(f"found {model!r:.60}; expected a Classifier that has been fitted")
+    hits = model.task.hits(model.networks, strings := model.task.read(data))
     hits, lengths = hits[~np.isnan(hits[:, 0])], np.diff(strings.strings.offsets)
     which = np.unique(lengths // (lengths.max() // _MOST_POINTS + 1), return_inverse=True)[1]
     counts = np.bincount(which)
@@ -38,7 +41,7 @@ def plot_accuracy(model: Classifying, data: Labeled, *, ax: Axes | None = None) 
         low, high = np.array([test.proportion_ci(method="wilson") for test in tests]).T
 
     ax = style.axes(ax)
-    least, most = task.lengths
+    least, most = model.task.lengths
     entries = {"lengths in training": ax.axvspan(least - 0.5, most + 0.5, color="0.9", lw=0)}
     ax.fill_between(places, low, high, color=style.colour(0), alpha=0.2, lw=0)
     ax.plot(places, means, color=style.colour(0), marker=style.marker(0), ms=3)

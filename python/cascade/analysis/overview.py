@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,22 +19,26 @@ from cascade.analysis.lengths import plot_accuracy
 from cascade.analysis.page import Block, Bullets, Page, Plot, Section, Table
 from cascade.analysis.plots import plot_dendrogram, plot_states, plot_transitions
 from cascade.analysis.states import Reals, states_of
-from cascade.analysis.subject import VECTOR, Classes, Example, Examples, Held, Subject, subject_of
+from cascade.analysis.subject import (
+    Classes,
+    Example,
+    Examples,
+    Subject,
+    require_networks,
+    subject_of,
+)
 from cascade.analysis.trajectories import held_name, plot_trajectory, spelt
+from cascade.cascades.explaining import explanation
 from cascade.data import LabeledStrings, Pairs, Patterns
 from cascade.data.outputs import Output, check_output
 from cascade.data.readers.files import FilePath
 from cascade.engine.design import layers_of
-from cascade.engine.labels import named
+from cascade.engine.labels import member_name
 from cascade.engine.options import GATE, PRIMARY
 from cascade.errors import CascadeError
-from cascade.models.classifier import Classifying, is_classifier
-from cascade.models.model import Trainable
-from cascade.models.parts import PartView
-from cascade.models.populations import Population
-from cascade.models.staged import explanation_of
-from cascade.tasks.classification import Classification
-from cascade.tasks.words import Words
+from cascade.models.classifier import Classifying
+from cascade.models.model import Model
+from cascade.tasks.task import VECTOR, Held
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +54,7 @@ _MOST_SYMBOLS, _MOST_STATES = 50, 24  # of an automaton
 
 
 def analyze(
-    model: Trainable | PartView,
+    model: Model,
     data: Examples,
     output: FilePath,
     *,
@@ -71,9 +75,9 @@ def analyze(
         held: Inputs whose fixed points to list and draw; by default the commonest are listed.
     """
     check_output(output, Output.PAGE, overwrite)
-    if isinstance(model, PartView):
-        part, model = model.name, model.whole
-    single = model[0] if isinstance(model, Population) else model
+    if (whole := require_networks(model).whole) is not model:
+        part = model.part_name
+    single = whole.member(0) if whole.networks.is_population else whole
     first = subject_of(single, part)
     shown, lengths, total = beginning(single, data, _MOST_WORDS)
     shown = shown.strings if isinstance(shown, LabeledStrings) else shown
@@ -88,19 +92,20 @@ def analyze(
         first.held(each)
 
     scope = f"the first {len(shown):,} of {total:,}" if len(shown) < total else f"{total:,}"
-    blocks: list[Block] = [f"{repr(model)[1:-1]}, on {scope} sequences."]
-    if single is not model:
-        one = named(model.networks.labels, 0)
+    blocks: list[Block] = [f"{repr(whole)[1:-1]}, on {scope} sequences."]
+    if single is not whole:
+        one = member_name(model.networks.labels, 0)
         blocks.append(f"The learning curves are of all seeds, and the rest of {one}.")
-    if isinstance(data, LabeledStrings) and isinstance(model, Classifying) and is_classifier(model):
-        plot = _plot(plot_accuracy(model, data), "Accuracy on all the strings, with 95% intervals.")
+    if isinstance(data, LabeledStrings):
+        ax = plot_accuracy(cast(Classifying, whole), data)
+        plot = _plot(ax, "Accuracy on all the strings, with 95% intervals.")
         blocks.append(Section("Accuracy by length", [plot]))
     if single.networks.stages and single.networks.epochs:
         told: list[Block] = []
-        for heading, items in explanation_of(single):
+        for heading, items in explanation(single.networks, single.task.input_names):
             told += [heading, Bullets(items)] if items else [heading]
         blocks.append(Section("Stages and gate", told))
-    if not (history := model.history).empty:
+    if not (history := whole.history).empty:
         blocks.append(Section("Learning", _learning(history)))
     for name in [PRIMARY, *single.networks.started_stages] if part in (None, GATE) else [str(part)]:
         subject = subject_of(single, name)
@@ -112,11 +117,8 @@ def analyze(
 
 def _automaton(subject: Subject, data: Any) -> list[Block]:
     """Only where one could be small enough to draw."""
-    task = subject.model.task
     recurrent = any(cell for _, cell in subject.architecture.hidden)
-    if not (isinstance(task, Words | Classification) and recurrent and len(data) >= 20):
-        return []
-    if not 1 < len(task.vocabulary) <= _MOST_SYMBOLS:
+    if not (recurrent and len(data) >= 20 and 1 < len(subject.task.alphabet) <= _MOST_SYMBOLS):
         return []
     machine = extract_automaton(
         subject.model, data, part=subject.part, max_states=_MOST_STATES, approximate=True
@@ -258,7 +260,10 @@ class _PartView:
             return {names[cluster]: bits[[cluster]] for cluster in sorted(clusters)}
         counts = Counter(subject.steps(self._data).labels["word"])
         del counts[VECTOR]
-        return {word: subject.held(subject.named(word)) for word, _ in counts.most_common(_HELD)}
+        return {
+            word: subject.held(subject.task.input_called(word))
+            for word, _ in counts.most_common(_HELD)
+        }
 
     def _fixed_points(self, system: System, inputs: dict[str, Reals]) -> Table:
         import pandas as pd

@@ -13,7 +13,7 @@ from cascade.analysis.states import Reals, plane_of, unit_values
 from cascade.analysis.subject import Classes, Examples
 from cascade.arguments import only_known, whole
 from cascade.errors import CascadeError
-from cascade.models.model import ModelView
+from cascade.models.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -136,7 +136,7 @@ def plot_dendrogram(
 
 
 def plot_transitions(
-    model: ModelView,
+    model: Model,
     data: Examples,
     *,
     part: str | int | None = None,

@@ -12,7 +12,7 @@ from cascade.analysis.subject import Classes, Examples, Subject, subject_of
 from cascade.arguments import one_of, whole
 from cascade.errors import CascadeError
 from cascade.limits import require_memory
-from cascade.models.model import ModelView
+from cascade.models.model import Model
 from cascade.reference.cells import GATED
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _UNIT = r"^unit_\d+$"
 
 
 def hidden_states(
-    model: ModelView,
+    model: Model,
     data: Examples,
     *,
     part: str | int | None = None,
@@ -62,7 +62,7 @@ def states_of(
     one_of(f"values, for layer {layer},", values, list(cell.states + cell.gates if cell else "h"))
     wanted = {"h": "hidden", "c": "cells"}.get(values, "gates")
     require_memory(len(steps.rows) * (12 * units + 100), f"a table of {len(steps.rows):,} states")
-    found = subject.run(steps.data, wanted, *["clusters"] * subject.is_stage)
+    found = subject.run(steps.run, wanted, *["clusters"] * subject.is_stage)
     known = subject.classes_of(steps, classes)
     labels = steps.labels | {"class": steps.labels["word"] if known is None else known}
     if subject.is_stage:

@@ -12,10 +12,11 @@ from cascade.analysis import style
 from cascade.analysis.clusters import cluster_names
 from cascade.analysis.dynamics import FixedPoint, System, search
 from cascade.analysis.states import Components, Reals, plane_of, states_of, unit_values
-from cascade.analysis.subject import NO_INPUT, Classes, Example, Held, Subject, subject_of
+from cascade.analysis.subject import Classes, Example, Subject, subject_of
 from cascade.arguments import one_of, whole
 from cascade.errors import CascadeError
-from cascade.models.model import ModelView
+from cascade.models.model import Model
+from cascade.tasks.task import NO_INPUT, Held
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ _EIGENVECTOR_DASHES = ("-.", "--", ":")
 
 
 def plot_trajectory(
-    model: ModelView,
+    model: Model,
     sequence: Example,
     *,
     part: str | int | None = None,
@@ -57,7 +58,7 @@ def plot_trajectory(
     subject = subject_of(model, part)
     system = System(subject)
     top = system.top_state[one_of("values", values, list(system.top_state))]
-    states = states_of(subject, subject.one(sequence), system.top, classes, values)
+    states = states_of(subject, subject.task.one_example(sequence), system.top, classes, values)
     states = states.iloc[whole("skip", skip, 0, len(states) - 1) :]
     if len(states) > _MOST_STEPS:
         raise CascadeError(f"found {len(states):,} steps to draw; the limit is {_MOST_STEPS:,}")
@@ -178,9 +179,13 @@ def _output_names(subject: Subject, states: pd.DataFrame, classes: Classes | Non
     if subject.is_stage:
         names = cluster_names(states.assign(count=1))
         return [names.get(k, f"cluster {k}") for k in range(subject.architecture.outputs)]
-    if len(subject.outputs) == 1:
+    if len(subject.task.output_names) == 1:
         return ["off", "on"]
-    return list(subject.outputs if classes is None else subject.classify(subject.outputs, classes))
+    return list(
+        subject.task.output_names
+        if classes is None
+        else subject.classify(subject.task.output_names, classes)
+    )
 
 
 def _draw_decisions(

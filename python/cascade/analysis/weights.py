@@ -13,7 +13,7 @@ from cascade.analysis import style
 from cascade.analysis.subject import Subject, subject_of
 from cascade.arguments import whole
 from cascade.engine import Role
-from cascade.models.model import ModelView
+from cascade.models.model import Model
 from cascade.reference.cells import GATED
 
 if TYPE_CHECKING:
@@ -46,23 +46,27 @@ class Connections:
 
 def connections_of(subject: Subject) -> list[Connections]:
     """One for each hidden layer, then the output layer, then a stage's learned associator."""
-    network, members = subject.architecture, subject.members
+    network, networks = subject.architecture, subject.networks
     clusters = _numbered(network.inputs)
-    inputs, outputs = (clusters,) * 2 if subject.is_stage else (subject.inputs, subject.outputs)
-    weights, found = members.weights(subject.part), []
+    inputs, outputs = (
+        (clusters,) * 2
+        if subject.is_stage
+        else (subject.task.input_names, subject.task.output_names)
+    )
+    weights, found = networks.weights(subject.part), []
     below, senders = "from cluster" if subject.is_stage else "from input", inputs
     for number, (units, cell) in enumerate(network.hidden):
         names, gates = _numbered(units), GATED[cell].gates if cell in GATED else ""
         sources = {"weight": (below, senders), "recurrent": ("from itself, a step before", names)}
         found.append(_into(f"layer {number}", names, gates, weights, number, sources))
         below, senders = f"from layer {number}", names
-    output = "output, within its class" if members.architecture().class_ends else "output"
+    output = "output, within its class" if networks.architecture().class_ends else "output"
     title = "next cluster" if subject.is_stage else output
     found.append(_into(title, outputs, "", weights, len(found), {"weight": (below, senders)}))
-    if any(stage.name == subject.part and not stage.counted for stage in members.stages):
-        weights = members.weights(subject.part, Role.associator)
+    if any(stage.name == subject.part and not stage.is_counted for stage in networks.stages):
+        weights = networks.weights(subject.part, Role.associator)
         sources = {"weight": ("from next cluster", clusters)}
-        found.append(_into(output, subject.outputs, "", weights, 0, sources))
+        found.append(_into(output, subject.task.output_names, "", weights, 0, sources))
     return found
 
 
@@ -95,7 +99,7 @@ def _first(shown: int, total: int) -> str:
 
 
 def plot_weights(
-    model: ModelView,
+    model: Model,
     *,
     part: str | int | None = None,
     layer: int | None = None,

@@ -8,13 +8,12 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import typer
 from typer.core import TyperCommand
 
-from cascade.engine.options import FIT, ContextOptions, Option
+from cascade.engine.options import CONTEXT as CONTEXT
+from cascade.engine.options import Option
 from cascade.errors import CascadeError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Typed: TypeAlias = str | bool | None  # a flag as it was typed, or None if it was not
-
-CONTEXT = {name: FIT[name] for name in ContextOptions.__annotations__}
 
 _METAVARS = {"number": "X", "whole": "N", "seed": "N", "wholes": "N,N"}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cascade
-from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns, Suites, read_data
+from cascade.data import Corpus, MinimalPairs, Suites, read_data
 from cascade.data.formats import Loadable
 from cascade.errors import CascadeError, CascadeWarning
 
@@ -22,13 +22,15 @@ def open_model(
 ) -> Any:
     """A saved model of any kind or a grammar, the named part of a model, or its members' mean."""
     from cascade.models.ensemble import Ensemble
-    from cascade.models.model import ModelView
+    from cascade.models.model import Model
 
-    model = cascade.load(name) if _is_model_file(name, encoding) else open_grammar(name, encoding)
-    if isinstance(model, ModelView) and model.networks.unfinished:
+    model: Any = (
+        cascade.load(name) if _is_model_file(name, encoding) else open_grammar(name, encoding)
+    )
+    if isinstance(model, Model) and model.networks.unfinished:
         message = f"{name} is from a run that has not finished; `cascade train --resume` goes on"
         warnings.warn(message, CascadeWarning, stacklevel=1)
-    if isinstance(model, ModelView) and (selection := model.networks.selection):
+    if isinstance(model, Model) and (selection := model.networks.record.selection):
         print(f"{name} was {selection}", file=sys.stderr)
     if ensemble and not isinstance(model, cascade.Population):
         raise CascadeError(
@@ -39,14 +41,16 @@ def open_model(
         if not hasattr(model, "part"):
             raise CascadeError(f"{name} is a {type(model).__name__}, which has no part {part!r}")
         model = model.part(part)
+    if ensemble:
+        as_language_model(model, name)
     return Ensemble(model) if ensemble else model
 
 
 def labels_of(model: object) -> list[str]:
     """The columns with which a population's tables begin."""
-    from cascade.models.model import ModelView
+    from cascade.models.model import Model
 
-    return list(model.networks.labels) if isinstance(model, ModelView) else []
+    return list(model.networks.labels) if isinstance(model, Model) else []
 
 
 def open_grammar(name: str, encoding: str) -> cascade.Grammar:
@@ -68,14 +72,11 @@ def as_language_model(
 
 def kinds_for(model: object) -> list[type[Loadable]]:
     """The kinds of data that a model can be scored on."""
-    from cascade.models.classifier import is_classifier
-    from cascade.models.transducer import is_transducer
+    from cascade.models.model import Model
 
-    if is_network(model):
-        return [Patterns]
-    if is_classifier(model):
-        return [LabeledStrings]
-    return [Pairs] if is_transducer(model) else [Corpus, MinimalPairs, Suites]
+    if isinstance(model, Model) and not model.task.predicts_words:
+        return [model.task.data_type]
+    return [Corpus, MinimalPairs, Suites]
 
 
 def read_for(model: object, path: str, reading: dict[str, Any]) -> Any:
@@ -83,10 +84,9 @@ def read_for(model: object, path: str, reading: dict[str, Any]) -> Any:
 
 
 def is_network(model: object) -> bool:
-    from cascade.models.model import ModelView
     from cascade.tasks.vectors import Vectors
 
-    return isinstance(model, ModelView) and isinstance(model.task, Vectors)
+    return Vectors.is_of(model)
 
 
 def _is_model_file(name: str, encoding: str) -> bool:

@@ -7,7 +7,6 @@ from cascade import _core
 from cascade._core import (
     Architecture,
     Archive,
-    Data,
     Learner,
     Nesting,
     PackedModel,
@@ -20,19 +19,23 @@ from cascade._core import (
     measure_peak,
     parse_network,
     shuffled,
+    stage_settings,
     version,
 )
+from cascade._core import Data as Steps
 
+__version__ = version
 __all__ = [
     "Architecture",
     "Archive",
-    "Data",
     "Learner",
     "Nesting",
     "PackedModel",
     "Role",
     "Segmentation",
     "Stepper",
+    "Steps",
+    "__version__",
     "cpu_architecture",
     "default_threads",
     "info",
@@ -40,6 +43,7 @@ __all__ = [
     "measure_peak",
     "parse_network",
     "shuffled",
+    "stage_settings",
     "version",
 ]
 

@@ -2,28 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from cascade import _core
-from cascade.engine.options import DEFAULTS, MODEL, STAGE
-from cascade.engine.training import Settings, checked
+from cascade.engine.options import DEFAULTS, MODEL, Settings, checked
 from cascade.errors import CascadeError
 
-NESTED, LOOSE = "nested", "loose"
 AUTO = "auto"
+KMEANS, INFORMATION, NESTED, LOOSE = "kmeans", "information", "nested", "loose"  # segmentations
+LARGE_VOCABULARY = 1000  # words
 # Of the hidden layers: the data will choose them; they are as typed, and may name the inputs and
 # outputs by mistake; or there is no doubt.
 Sizing: TypeAlias = Literal["open", "typed", "certain"]
 
 
-def most_classes(kind: str, words: int) -> int:
-    """It follows from the vocabulary alone, so that members with their own texts have one shape."""
-    return min(words, 64) if words <= 1000 else 128 if kind == NESTED else 32
+class ModelOptions(TypedDict, total=False):
+    """What every constructor of a network takes."""
+
+    activation: str
+    initial_context: float | None
+    init: str
+    init_range: float | None
+    seed: int
+    kernels: str | None
 
 
-def spaced(layers: object) -> str:
+class OutputOptions(ModelOptions, total=False):
+    """Where the output units need not be a softmax."""
+
+    output: str
+    loss: str | None
+
+
+def ascii_spaced(layers: object) -> str:
     """For the core's parser, which knows only the spaces of ASCII."""
     if not isinstance(layers, str):
         raise CascadeError(f"found the layers {layers!r:.60}; expected text such as '10/10R'")
@@ -34,16 +47,21 @@ def hidden_layers(given: object, usual: str) -> tuple[str, Sizing]:
     """For a model that adds its inputs and outputs, which `V/` and `/V` may stand for."""
     if given is None:
         return usual, "open"
-    first, *rest = spaced(given).split("/")
+    first, *rest = ascii_spaced(given).split("/")
     if first.strip().upper() == "V" and rest and rest[-1].strip().upper() == "V":
         return "/".join(rest[:-1]), "certain"
-    return spaced(given), "typed"
+    return ascii_spaced(given), "typed"
 
 
 def layers_of(network: _core.Architecture) -> str:
     """In the papers' notation, such as `27/10/10R/27`."""
     layers = network.inputs, network.settings["hidden"], network.outputs
     return "/".join(str(layer) for layer in layers if layer)
+
+
+def fields_among(kind: Any, settings: Mapping[str, Any]) -> Settings:
+    """The settings for which a dataclass has a field."""
+    return {each.name: settings[each.name] for each in fields(kind) if each.name in settings}
 
 
 @dataclass(frozen=True)
@@ -59,8 +77,12 @@ class Design:
     init_range: float | None = None
 
     def __post_init__(self) -> None:
-        vars(self).update(checked(MODEL, asdict(self) | {"hidden": spaced(self.hidden)}))
+        vars(self).update(checked(MODEL, asdict(self) | {"hidden": ascii_spaced(self.hidden)}))
         self.architecture(1, 1)
+
+    @classmethod
+    def of(cls, hidden: str, options: Mapping[str, object]) -> Design:
+        return cls(**fields_among(cls, {**options, "hidden": hidden}))
 
     def architecture(
         self, inputs: int, outputs: int, class_ends: Sequence[int] = ()
@@ -76,6 +98,12 @@ class Design:
     def can_factor(self) -> bool:
         """Whether its softmax can be factored by classes."""
         return self.output == "softmax" and self.loss != "squared" and bool(self.layers)
+
+    def require_recurrence_for(self, what: str) -> None:
+        if not any(cell for _, cell in self.layers):
+            raise CascadeError(
+                f"the layers {self.hidden!r} cannot remember {what}; mark one with R, as in '32R'"
+            )
 
     def require_hidden_only(self, built: _core.Architecture | None) -> None:
         """Where the data decide the inputs and outputs, `hidden` may name them by mistake.
@@ -96,8 +124,17 @@ class Design:
             )
 
 
+def most_classes(segmentation: str, words: int) -> int:
+    """It follows from the vocabulary alone, so that members with their own texts have one shape."""
+    if words <= LARGE_VOCABULARY:
+        return min(words, 64)
+    return 128 if segmentation == NESTED else 32
+
+
 @dataclass(frozen=True)
 class StageDesign:
+    """What the core needs to build a stage and start it. `cascades.stages` makes them."""
+
     name: str
     clusters: int
     cascaded: Design
@@ -106,59 +143,27 @@ class StageDesign:
     classes: dict[str, int] | list[int] | None = None  # by word, or by input id
     delay: float | None = None  # epochs
     delay_steps: int | None = None
-    informative: bool = False  # its classes are chosen by mutual information
-    # Of a stage whose classes and associator are found by counting. Its `clusters` may be 0 and its
-    # hidden layers empty, for as many as suit the vocabulary.
-    counted: str = ""  # NESTED or LOOSE
+    segmentation: str = KMEANS
+    # What counting has found:
     gaps: tuple[str, ...] = ()  # that it fills
     clean: bool = False  # whether the text's classes nest
     hedges: bool = False  # whether its loose classes differ from the nested ones
 
-    @classmethod
-    def of(
-        cls, primary: Design, given: Settings, classes: dict[str, int] | list[int] | None
-    ) -> StageDesign:
-        """From options of a stage. The core fills in the rest."""
-        if given.get("hidden") is not None:
-            given = given | {"hidden": spaced(given["hidden"])}
-        if (kind := STAGE["segmentation"].checked(given["segmentation"])) in (NESTED, LOOSE):
-            return cls._of_counted(primary, given, classes, kind)
-        found = _core.stage_settings(asdict(primary), checked(STAGE, given))
-        informative = found["segmentation"] == "information"
-        if informative and (classes is not None or found["neighbourhood"]):
-            raise CascadeError(
-                "segmentation='information' chooses among k-means partitions, so it takes neither "
-                "classes nor a neighbourhood"
-            )
-        cascaded = Design(**{each.name: found[each.name] for each in fields(Design)})
-        own = {each.name: found[each.name] for each in fields(cls) if each.name in found}
-        return replace(cls(**own, cascaded=cascaded), classes=classes, informative=informative)
-
-    @classmethod
-    def _of_counted(
-        cls, primary: Design, given: Settings, classes: object, kind: str
-    ) -> StageDesign:
-        if classes is not None or given["neighbourhood"]:
-            raise CascadeError(
-                f"segmentation={kind!r} finds its own classes, so it takes neither classes nor a "
-                "neighbourhood"
-            )
-        usual = {"clusters": 1, "name": kind, "hidden": "", "activation": "tanh"}
-        if given["clusters"] is not None:
-            del usual["name"]
-        chosen = {name: value for name, value in usual.items() if given[name] is None}
-        plain = replace(primary, init=DEFAULTS["init"], init_range=None)
-        stage = cls.of(plain, given | chosen | {"segmentation": "kmeans"}, None)
-        return replace(stage, counted=kind, clusters=0 if "clusters" in chosen else stage.clusters)
+    @property
+    def is_counted(self) -> bool:
+        """Whether its classes and associator are found by counting. Its `clusters` may then be 0
+        and its hidden layers empty, for as many as suit the vocabulary.
+        """
+        return self.segmentation in (NESTED, LOOSE)
 
     def sized(self, words: int) -> StageDesign:
         """With the sizes that wait for the vocabulary."""
-        if not self.counted:
+        if not self.is_counted:
             return self
-        count = self.clusters or most_classes(self.counted, words)
-        usual = "16R" if words <= 100 else "32R" if count <= 64 else "64GRU"
-        cascaded = replace(self.cascaded, hidden=self.cascaded.hidden or usual)
-        return replace(self, clusters=count, cascaded=cascaded)
+        clusters = self.clusters or most_classes(self.segmentation, words)
+        usual = "32R" if clusters <= 64 else "64GRU"
+        hidden = self.cascaded.hidden or ("16R" if words <= 100 else usual)
+        return replace(self, clusters=clusters, cascaded=replace(self.cascaded, hidden=hidden))
 
     def settings(self, classes: Sequence[int]) -> Settings:
         """For the core, with a class for each input id or none."""
@@ -169,27 +174,25 @@ class StageDesign:
             "neighbourhood": self.neighbourhood,
             "classes": list(classes),
             "delay_steps": self.delay_steps,
-            "segmentation": self.counted or "kmeans",
+            "segmentation": self.segmentation if self.is_counted else KMEANS,
         }
 
-    def steps_to_wait(self, epochs: int, steps: int) -> int:
-        """For a fit of `epochs` epochs of `steps` steps. Its pilot runs wait in a stage's stead."""
-        # A stage starts with the update in which its wait runs out. One more step makes that the
-        # first update after `delay` epochs, not the last of them.
-        return 0 if self.informative else self._delay(epochs, steps) + (self.delay is not None)
-
-    def pilot_epochs(self, epochs: int, steps: int) -> int:
-        return max(1, -(-self._delay(epochs, steps) // steps))
-
-    def _delay(self, epochs: int, steps: int) -> int:
-        """By default, a fifth of the fit."""
+    def delay_in(self, epochs: int, steps: int) -> int:
+        """In steps, for a fit of `epochs` epochs of `steps` steps. By default, a fifth of it."""
         if self.delay_steps is not None:
             return self.delay_steps
         if self.delay is not None:
             return min(round(self.delay * steps), 10**17)
-        return (
-            0 if self.classes is not None or self.counted else min(epochs * steps // 5, 10 * steps)
-        )
+        if self.classes is not None or self.is_counted:
+            return 0
+        return min(epochs * steps // 5, 10 * steps)
+
+    def steps_to_wait(self, epochs: int, steps: int) -> int:
+        if self.segmentation == INFORMATION:  # its pilot runs wait in its stead
+            return 0
+        # A stage starts with the update in which its wait runs out. One more step makes that the
+        # first update after `delay` epochs, not the last of them.
+        return self.delay_in(epochs, steps) + (0 if self.delay is None else 1)
 
 
 @dataclass(frozen=True)

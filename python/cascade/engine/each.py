@@ -29,16 +29,23 @@ class Each(Generic[T_co]):
         return self.values == other.values if isinstance(other, Each) else NotImplemented
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{value!r:.40}" for value in self.values[:4])
-        return f"Each([{shown}{', ...' * (len(self.values) > 4)}])"
+        shown = [f"{value!r:.40}" for value in self.values[:4]]
+        if len(self.values) > len(shown):
+            shown.append("...")
+        return f"Each([{', '.join(shown)}])"
 
 
 Varying: TypeAlias = T | Each[T]
 
 
-def listed(value: Varying[T], count: int = 1) -> list[T]:
-    """A shared value is there `count` times."""
-    return list(value.values) if isinstance(value, Each) else [value] * count
+def varying(values: Sequence[T]) -> Varying[T]:
+    """One for each member, unless they are all one object."""
+    return values[0] if all(value is values[0] for value in values) else Each(values)
+
+
+def per_member(value: Varying[T], members: int = 1) -> list[T]:
+    """A shared value is repeated for so many members."""
+    return list(value.values) if isinstance(value, Each) else [value] * members
 
 
 def first(value: Varying[T]) -> T:
@@ -46,36 +53,33 @@ def first(value: Varying[T]) -> T:
 
 
 def distinct(value: Varying[T]) -> list[T]:
-    return list({id(own): own for own in listed(value)}.values())
+    return list({id(own): own for own in per_member(value)}.values())
 
 
-def merged(values: Sequence[T]) -> Varying[T]:
-    """One for each member, unless they are all one object."""
-    return values[0] if all(value is values[0] for value in values) else Each(values)
+def at_positions(value: Varying[T], positions: Iterable[int]) -> Varying[T]:
+    return varying([value.values[i] for i in positions]) if isinstance(value, Each) else value
 
 
-def taken(value: Varying[T], positions: Iterable[int]) -> Varying[T]:
-    return merged([value.values[i] for i in positions]) if isinstance(value, Each) else value
-
-
-def each(work: Callable[..., T], *given: object) -> Varying[T]:
+def for_each(work: Callable[..., T], *given: object) -> Varying[T]:
     """`work` on every member's own arguments, but only once on the same objects."""
-    count = max((len(value.values) for value in given if isinstance(value, Each)), default=0)
-    if not count:
+    members = max((len(value.values) for value in given if isinstance(value, Each)), default=0)
+    if not members:
         return work(*given)
     done: dict[tuple[int, ...], T] = {}
     results = []
-    for member, own in enumerate(zip(*(listed(value, count) for value in given), strict=True)):
+    columns = [per_member(value, members) for value in given]
+    for member, own in enumerate(zip(*columns, strict=True)):
         if (key := tuple(map(id, own))) not in done:
             try:
                 done[key] = work(*own)
             except CascadeError as error:
-                raise type(error)(f"for member {member}, {error}") from error.__cause__
+                error.args = (f"for member {member}, {error}",)
+                raise
         results.append(done[key])
-    return merged(results)
+    return varying(results)
 
 
-def spread(given: object, members: int | None, name: str) -> Any:
+def lift_each(given: object, members: int | None, name: str) -> Any:
     """Bring any Each within a dict or a pair to the outside. A single model has no `members`."""
     if isinstance(given, Each):
         if members is None:
@@ -85,20 +89,25 @@ def spread(given: object, members: int | None, name: str) -> Any:
                 f"found an Each of {len(given.values):,} for {name}; expected {members:,}, "
                 "one for each member"
             )
-        if any(isinstance(spread(own, members, name), Each) for own in given.values):
+        if any(isinstance(lift_each(own, members, name), Each) for own in given.values):
             raise CascadeError(f"found an Each within an Each, for {name}")
-        return merged(given.values)
+        return varying(given.values)
     if isinstance(given, dict):
-        inner = [spread(value, members, str(key)) for key, value in given.items()]
-        return each(lambda *own: dict(zip(given, own, strict=True)), *inner)
+        inner = [lift_each(value, members, str(key)) for key, value in given.items()]
+        return for_each(lambda *own: dict(zip(given, own, strict=True)), *inner)
     if isinstance(given, tuple) and len(given) == 2:
-        return each(lambda *own: own, *(spread(half, members, name) for half in given))
+        return for_each(lambda *own: own, *(lift_each(half, members, name) for half in given))
     return given
 
 
-def gathered(settings: Varying[dict[str, Any]]) -> dict[str, Any]:
-    """The reverse: one dict, with an Each wherever members differ."""
-    every = listed(settings)
-    names = {name: 0 for own in every for name in own}
-    columns = {name: [own.get(name) for own in every] for name in names}
-    return {n: c[0] if c.count(c[0]) == len(c) else Each(c) for n, c in columns.items()}
+def each_by_key(settings: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The members' dicts as one, with an Each wherever they differ."""
+    found = {}
+    for name in dict.fromkeys(name for own in settings for name in own):
+        column = [own.get(name) for own in settings]
+        found[name] = column[0] if are_equal(column) else Each(column)
+    return found
+
+
+def are_equal(values: Sequence[object]) -> bool:
+    return values.count(values[0]) == len(values)

@@ -6,22 +6,26 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import cycle
+from pathlib import Path
+from time import monotonic
 
 from cascade import _core
 from cascade.data.readers.files import FilePath
-from cascade.engine.checkpoints import Checkpoints, Pause
+from cascade.engine import Steps
 from cascade.engine.design import Blueprint
-from cascade.engine.each import Varying, each, first, listed
+from cascade.engine.each import Varying, first, for_each, per_member
 from cascade.engine.footprint import require_room_to_fit
-from cascade.engine.history import tracked
-from cascade.engine.labels import data_differences, differences, named
-from cascade.engine.members import Built, Members
-from cascade.engine.options import PRIMARY, RUN
+from cascade.engine.labels import data_differences, differences, member_name
+from cascade.engine.networks import Networks
+from cascade.engine.options import CONTEXT, PRIMARY, RUN
 from cascade.engine.progress import progress_bar
+from cascade.engine.record import Built
 from cascade.engine.training import Training
-from cascade.errors import CascadeError, DivergedError, warn
+from cascade.errors import CascadeError, DivergedError, DivergedWarning, warn
 
 _HINT = "Try a smaller learning_rate, or a tighter clip."
+_LEAST_SECONDS = 10  # between checkpoints
+_WORK_PER_SAVE = 50  # so that saving takes 2% of the time at most, however large the model
 
 
 @dataclass(frozen=True)
@@ -35,122 +39,147 @@ class Fit:
         calls: The epochs after which the callback is wanted, if not all.
     """
 
-    members: Members
+    networks: Networks
     training: Varying[Training]
-    data: Varying[_core.Data]
-    valid: Varying[_core.Data | None] = None
+    steps: Varying[Steps]
+    valid: Varying[Steps | None] = None
     model: object = None
     save: Callable[[FilePath], None] = lambda path: None
     refresh: Callable[[], None] = lambda: None
     calls: Collection[int] | None = None
 
     def plan(self, asked: Varying[Training]) -> None:
-        """From here on the members have an unfinished fit. `asked` lacks a task's defaults."""
-        members, count = self.members, len(self.members.seeds)
-        with members.locked() as built:
-            options = each(Training.options, self.training, members.stage_names)
-            require_room_to_fit(built, listed(self.training), listed(self.data))
-            trainings, keep = listed(self.training, count), first(self.training)["keep"] or []
-            begun, last = members.epochs, members.epochs + max(t["epochs"] for t in trainings)
-            for epoch in keep:
+        """From here on the networks have an unfinished fit. `asked` lacks a task's defaults."""
+        networks, steps = self.networks, per_member(self.steps)
+        with networks.locked() as built:
+            options = for_each(Training.options, self.training, networks.stage_names)
+            require_room_to_fit(built, per_member(self.training), steps)
+            trainings, begun = per_member(self.training, len(built)), networks.epochs
+            last = begun + max(own["epochs"] for own in trainings)
+            to_keep = trainings[0]["keep"] or []
+            for epoch in to_keep:
                 if not begun <= epoch <= last:
                     raise CascadeError(
                         f"cannot keep epoch {epoch}: this fit runs from epoch {begun} to {last}"
                     )
             if begun:
-                self._require_same_context(built, listed(options, count), trainings)
-            _core.plan_fit(built, listed(options), listed(self.data), listed(self.valid))
-            self._note(built, listed(asked))
-            self._schedule(built)
-            members.keep = keep
-            self._keep(built, begun)
+                _require_same_context(built, per_member(options, len(built)), trainings)
+            _core.plan_fit(built, per_member(options), steps, per_member(self.valid))
+            networks.is_fresh = networks.is_fresh and not networks.last_epoch
+            self._record_options(built, per_member(asked))
+            self._schedule_stages(built)
+            networks.record.to_keep = to_keep
+            networks.record.keep_if_due(begun, built)
 
-    def _require_same_context(
-        self, built: Built, options: list[_core.Options], trainings: list[Training]
-    ) -> None:
-        """A frozen primary is scored as the fit says, so that must be as it was trained."""
-        for now, training, last in zip(options, trainings, cycle(built.options)):
-            if last is None or PRIMARY not in (training["frozen"] or []):
-                continue
-            for name in ("carry_context", "reset_every"):
-                if now.fit[name] != last.fit[name]:
-                    raise CascadeError(
-                        f"{name} is {now.fit[name]}, but the frozen primary was trained with "
-                        f"{last.fit[name]}, and would be scored otherwise; expected the same"
-                    )
+    def _record_options(self, built: Built, asked: list[Training]) -> None:
+        """Which were named, and how the members differ."""
+        record = self.networks.record
+        named = {name for own in asked for name in own.names}
+        if not all(own["epochs"] for own in asked):  # such a fit changes only what it names
+            named.update(record.named_options)
+        record.named_options = sorted(named - set(RUN))
+        given = [{name: own[name] for name in own.given if name not in RUN} for own in asked]
+        record.differences = record.differences | data_differences(built) | differences(given)
 
-    def _note(self, built: Built, asked: list[Training]) -> None:
-        """Which options were named, and how the members differ."""
-        members = self.members
-        inherited = [] if all(own["epochs"] for own in asked) else members.chosen or []
-        members.chosen = sorted({*inherited, *(n for own in asked for n in own.names)} - {*RUN})
-        given = [{k: v for k, v in own.given.items() if k not in RUN} for own in asked]
-        members.own_settings |= data_differences(built) | differences(given)
-        members.is_new = members.is_new and not members.last_epoch
+    def _schedule_stages(self, built: Built) -> None:
+        def waits(own: Blueprint, training: Training, steps: Steps) -> dict[str, int]:
+            epochs, count = training["epochs"], int(steps.offsets[-1])
+            return {s.name: s.steps_to_wait(epochs, count) for s in own.waiting if epochs}
 
-    def _schedule(self, built: Built) -> None:
-        def delays(own: Blueprint, training: Training, data: _core.Data) -> dict[str, int]:
-            epochs, steps = training["epochs"], int(data.offsets[-1])
-            return {s.name: s.steps_to_wait(epochs, steps) for s in own.waiting if epochs}
+        def scheduled(own: Blueprint, has_waits: bool) -> Blueprint:
+            return own.all_scheduled() if has_waits else own
 
-        members = self.members
-        if not any(own.waiting for own in listed(members.blueprints)):
+        networks = self.networks
+        if not any(own.waiting for own in per_member(networks.blueprints)):
             return
-        found = each(delays, members.blueprints, self.training, self.data)
-        for member, own in enumerate(listed(found, len(built))):
-            for stage, steps in own.items():
-                built.set_delay(member, stage, steps)
-        members.blueprints = each(
-            lambda own, begins: own.all_scheduled() if begins else own,
-            members.blueprints,
-            each(bool, found),
-        )
+        found = for_each(waits, networks.blueprints, self.training, self.steps)
+        for member, own in enumerate(per_member(found, len(built))):
+            for stage, count in own.items():
+                built.set_delay(member, stage, count)
+        networks.blueprints = for_each(scheduled, networks.blueprints, for_each(bool, found))
 
-    @property
-    def _has_callback(self) -> bool:
-        return first(self.training)["callback"] is not None
+    def _is_called_after(self, epoch: int) -> bool:
+        has_callback = first(self.training)["callback"] is not None
+        return has_callback and (self.calls is None or epoch in self.calls)
 
     def next_stop(self) -> int:
         """The core returns only where Python has something to do."""
-        waiting = self.members.unfinished
+        waiting = self.networks.unfinished
         now, last = min(epoch for epoch, _ in waiting), max(end for _, end in waiting)
-        calls = [now + 1] if self.calls is None else self.calls
-        stops = [*self.members.keep, *(calls if self._has_callback else []), last]
-        return min(epoch for epoch in stops if epoch > now)
+        calls = filter(self._is_called_after, [now + 1] if self.calls is None else self.calls)
+        return min(epoch for epoch in [*self.networks.record.to_keep, *calls, last] if epoch > now)
 
     def arrive(self, built: Built, epoch: int) -> bool:
         """After the core has returned, for whatever reason. Says whether the callback is due."""
-        members = self.members
-        members.in_epoch = False
-        if members.epochs < epoch or any(now < epoch for now, _ in members.unfinished):
+        networks = self.networks
+        networks.in_epoch = False
+        if networks.epochs < epoch or any(now < epoch for now, _ in networks.unfinished):
             return False
-        due = self._has_callback and (self.calls is None or epoch in self.calls)
-        if due or epoch in members.keep:
+        if self._is_called_after(epoch) or epoch in networks.record.to_keep:
             self.refresh()
-        self._keep(built, epoch)
-        return due
-
-    def _keep(self, built: Built, epoch: int) -> None:
-        if epoch in self.members.keep:
-            kept = self.members.kept[epoch] = built.select(range(len(built)))
-            kept.keep_only_weights()
+        networks.record.keep_if_due(epoch, built)
+        return self._is_called_after(epoch)
 
     def report(self, built: Built) -> None:
-        diverged = [member for member, bad in enumerate(built.diverged) if bad]
-        if diverged and not self.members.is_population:
-            raise DivergedError(f"training diverged in epoch {built.epochs[0] + 1}. {_HINT}")
-        if diverged:
+        if diverged := [member for member, bad in enumerate(built.diverged) if bad]:
+            if not self.networks.is_population:
+                raise DivergedError(f"training diverged in epoch {built.epochs[0] + 1}. {_HINT}")
             warn(
                 f"{len(diverged)} of {len(built)} members diverged, first "
-                f"{named(self.members.labels, diverged[0])}. Their scores are NaN. {_HINT}"
+                f"{member_name(self.networks.labels, diverged[0])}. Their scores are NaN. {_HINT}",
+                DivergedWarning,
             )
-        for name in [] if diverged else built.stage_names:
+            return
+        for name in built.stage_names:
             if waiting := built.started(name).count(False):
-                some = f" in {waiting} of {len(built)} members" * (waiting < len(built))
+                some = f" in {waiting} of {len(built)} members" if waiting < len(built) else ""
                 warn(
                     f"stage {name!r} has not started{some}: its delay is at least as long as "
                     "training"
                 )
+
+
+def _require_same_context(
+    built: Built, options: list[_core.Options], trainings: list[Training]
+) -> None:
+    """A frozen primary is scored as the fit says, so that must be as it was trained."""
+    for now, training, last in zip(options, trainings, cycle(built.options)):
+        if last is None or PRIMARY not in (training["frozen"] or []):
+            continue
+        for name in CONTEXT:
+            if now.fit[name] != last.fit[name]:
+                raise CascadeError(
+                    f"{name} is {now.fit[name]}, but the frozen primary was trained with "
+                    f"{last.fit[name]}, and would be scored otherwise; expected the same"
+                )
+
+
+class _Checkpoints:
+    """Saving a model now and then while it trains."""
+
+    def __init__(self, save: Callable[[FilePath], None], training: Training) -> None:
+        self._save, self._every = save, training["checkpoint_every"]
+        self._path = training["checkpoint"]
+        self._repeats = False
+        if self._path is not None:  # a pipe would get one model after another
+            self._repeats = Path(self._path).is_file() or not Path(self._path).exists()
+        self._next = monotonic() + (self._every or _LEAST_SECONDS)
+
+    @property
+    def due(self) -> bool:
+        return self._repeats and monotonic() >= self._next
+
+    def save(self) -> None:
+        if self._path is None:
+            return
+        start = monotonic()
+        self._save(self._path)
+        cost = monotonic() - start
+        self._next = monotonic() + (self._every or max(_LEAST_SECONDS, _WORK_PER_SAVE * cost))
+
+
+class _Pause(Exception):
+    """Raised from the core's progress report, to make it store its state and return."""
 
 
 def finish(*fits: Fit) -> None:
@@ -159,13 +188,13 @@ def finish(*fits: Fit) -> None:
     The first one's options say how: its threads, progress bar and checkpoints.
     """
     how = first(fits[0].training)
-    checkpoints = Checkpoints(fits[0].save, how)
+    checkpoints = _Checkpoints(fits[0].save, how)
     with ExitStack() as stack:
-        every = [(fit, stack.enter_context(fit.members.locked())) for fit in fits]
+        every = [(fit, stack.enter_context(fit.networks.locked())) for fit in fits]
         for fit in fits:
-            fit.members.threads = how["threads"] or 0
+            fit.networks.threads = how["threads"] or 0
         # Perhaps with no step left, but only a validation.
-        if going := [(fit, built) for fit, built in every if fit.members.unfinished]:
+        if going := [(fit, built) for fit, built in every if fit.networks.unfinished]:
             with progress_bar(max(1, _steps_left(going)), how["progress"]) as show:
                 _run(going, checkpoints, show)
         for fit, built in going:
@@ -180,26 +209,28 @@ def _steps_left(fits: Sequence[tuple[Fit, Built]]) -> int:
 
 
 def _run(
-    fits: Sequence[tuple[Fit, Built]], checkpoints: Checkpoints, show: Callable[[int, float], None]
+    fits: Sequence[tuple[Fit, Built]], checkpoints: _Checkpoints, show: Callable[[int, float], None]
 ) -> None:
-    total, done = _steps_left(fits), 0
+    total, done, leader = _steps_left(fits), 0, fits[0][0].networks
 
     def report(steps: int, loss: float) -> None:
         show(done + steps, loss)
         if steps and checkpoints.due:  # a pause before any step could repeat for ever
-            raise Pause
+            raise _Pause
 
-    while legs := [(fit, built, fit.next_stop()) for fit, built in fits if fit.members.unfinished]:
+    while legs := [(fit, built, fit.next_stop()) for fit, built in fits if fit.networks.unfinished]:
         done = total - _steps_left(fits)
-        work = [(built, listed(fit.data), listed(fit.valid), end) for fit, built, end in legs]
+        work = [
+            (built, per_member(fit.steps), per_member(fit.valid), end) for fit, built, end in legs
+        ]
         try:
             for fit, _, _ in legs:
-                fit.members.in_epoch = True
-            with suppress(Pause):
-                _core.train(work, fits[0][0].members.threads, report)
+                fit.networks.in_epoch = True
+            with suppress(_Pause):
+                _core.train(work, leader.threads, report)
         finally:
             due = [(fit, built, end) for fit, built, end in legs if fit.arrive(built, end)]
         for fit, built, end in due:
-            fit.members.tracked += tracked(end, first(fit.training)["callback"](fit.model), built)
-        if checkpoints.due and fits[0][0].members.unfinished:
+            fit.networks.record.track(end, first(fit.training)["callback"](fit.model), built)
+        if checkpoints.due and leader.unfinished:
             checkpoints.save()

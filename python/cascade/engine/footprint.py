@@ -3,6 +3,7 @@
 import numpy as np
 
 from cascade import _core
+from cascade.engine import Steps
 from cascade.engine.training import Training
 from cascade.limits import require_memory
 
@@ -33,23 +34,27 @@ def require_room_to_begin(
 
 def _copies(training: Training) -> tuple[int, int]:
     """Further copies of the weights: those that each member keeps, and those of one at work."""
-    moments = 2 if training["optimizer"] == "adam" else int(bool(training["momentum"]))
-    return moments + (training["valid"] is not None) + len(training["keep"] or []), 3 + moments
+    moments = 1 if training["momentum"] else 0
+    if training["optimizer"] == "adam":
+        moments = 2
+    snapshots = 0 if training["valid"] is None else 1
+    return moments + snapshots + len(training["keep"] or []), 3 + moments
 
 
 def require_room_to_fit(
-    members: _core.Members, trainings: list[Training], data: list[_core.Data]
+    members: _core.Members, trainings: list[Training], data: list[Steps]
 ) -> None:
     """As if every member had the most data, and the options that need the most."""
     steps = max(int(own.offsets[-1]) for own in data)
     longest = max(int(np.diff(own.offsets).max(initial=0)) for own in data)
     sizes = ("epochs", "batch_size", "update_every", "window")
-    for training in {(_copies(t), *(t[name] for name in sizes)): t for t in trainings}.values():
+    by_size = {(_copies(own), *(own[name] for name in sizes)): own for own in trainings}
+    for training in by_size.values():
         _require_room(members, training, steps, longest)
 
 
 def _require_room(members: _core.Members, training: Training, steps: int, longest: int) -> None:
-    networks = networks_of(members)
+    networks = _architectures(members)
     weights = sum(network.weight_count for network in networks)
     resting, working = _copies(training)
     at_rest = len(members) * (weights * resting * _FLOAT + training["epochs"] * len(networks) * 16)
@@ -70,8 +75,8 @@ def _require_room(members: _core.Members, training: Training, steps: int, longes
 def require_room_to_learn(members: _core.Members, steps: int) -> None:
     """For an online learner with so many steps between updates."""
     # Weights, transposes, gradients and moments; activations, contexts and errors.
-    floats = sum(6 * each.weight_count for each in networks_of(members))
-    floats += steps * 5 * _units_in(networks_of(members))
+    floats = sum(6 * each.weight_count for each in _architectures(members))
+    floats += steps * 5 * _units_in(_architectures(members))
     require_memory(_FLOAT * floats, f"a learner with {steps:,} steps between updates")
 
 
@@ -81,7 +86,7 @@ def _units_in(networks: list[_core.Architecture]) -> int:
     return sum((units + 8) * (1 if cell in ("", "R") else 3) for units, cell in layers)
 
 
-def networks_of(members: _core.Members) -> list[_core.Architecture]:
+def _architectures(members: _core.Members) -> list[_core.Architecture]:
     roles = _core.Role.own, _core.Role.associator
     stages = [members.architecture(name, role) for name in members.stage_names for role in roles]
     return [members.architecture(), *stages]

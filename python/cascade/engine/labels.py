@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cascade import _core
 from cascade.arguments import plain
-from cascade.engine.each import Each, gathered
+from cascade.engine.each import Each, each_by_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ CHANCE = ("member", "seed", "shuffle_seed", *DATA_SETS)  # what a mean over memb
 
 def differences(settings: Sequence[Mapping[str, object]]) -> Columns:
     """From each member's settings. A nested one is named like `stages.5.clip`."""
-    columns = gathered(Each([_flat(own, "") for own in settings]))
+    columns = each_by_key([_flat(own, "") for own in settings])
     return {name: list(own.values) for name, own in columns.items() if isinstance(own, Each)}
 
 
@@ -59,10 +59,10 @@ def labels_of(seeds: Sequence[int], settings: Columns) -> Labels:
     return {name: _column(own) for name, own in columns.items()}
 
 
-def _column(values: Sequence[Label]) -> NDArray[Any]:
+def _column(values: Sequence[Any]) -> NDArray[Any]:
     kinds = set(map(type, values))
     if kinds == {int}:  # NumPy would round a mixture of small and huge seeds
-        return np.array(values, np.uint64 if max(map(int, values)) >> 63 else np.int64)  # type: ignore[arg-type]
+        return np.array(values, np.uint64 if max(values) >= 2**63 else np.int64)
     return np.array(values, None if kinds <= {int, float} or kinds == {bool} else object)
 
 
@@ -78,6 +78,6 @@ def member_table(
     return pd.DataFrame(columns | {name: value.ravel() for name, value in values.items()})
 
 
-def named(labels: Labels, member: int) -> str:
+def member_name(labels: Labels, member: int) -> str:
     """Such as `seed 3`, or `member 3, seed 0, learning_rate 0.1`."""
     return ", ".join(f"{name} {values[member]}" for name, values in labels.items())

@@ -1,15 +1,21 @@
-"""The core's table of options (cpp/src/model/options.hpp), and type hints for its names."""
+"""The core's table of options (cpp/src/model/options.hpp), its checks and its type hints."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, TypeVar, cast
 
 from cascade import _core
-from cascade.engine.each import Varying
+from cascade.arguments import only_known, plain
+from cascade.engine.each import Each, Varying
+from cascade.errors import CascadeError
 
 Option: TypeAlias = _core.Option
+Settings: TypeAlias = dict[str, Any]  # options by name; each value is of its row's type
+Function = TypeVar("Function", bound=Callable[..., object])
 
 PRIMARY = "primary"
 GATE = "gate"
@@ -24,7 +30,6 @@ FIT = options_in("fit", "rule", "run")
 RULE = options_in("rule")
 RUN = options_in("run")
 STAGE = options_in("stage")
-VALIDATION = ("valid", "valid_marks", "valid_classes")
 MODEL = options_in("network", "words", "pairs", "strings", "cascade")
 LEARNER = {name: row for name, row in FIT.items() if row.online} | options_in("learner")
 
@@ -33,6 +38,49 @@ DEFAULTS: dict[str, Any] = {
     name: float(row.default) if row.kind == "number" and row.default is not None else row.default
     for name, row in (STAGE | MODEL | FIT | LEARNER).items()
 }
+
+
+def checked(rows: Mapping[str, Option], given: Mapping[str, object]) -> Settings:
+    """Refuse an unknown name, or a value that its row does not allow."""
+    only_known("option", given, rows)
+    return {name: checked_value(rows[name], value) for name, value in given.items()}
+
+
+def checked_value(row: Option, given: object) -> Any:
+    if isinstance(given, Each):
+        raise CascadeError(
+            f"{row.name} is an Each, which only a population's fit takes; members that are made "
+            "differently are gathered with Population.of"
+        )
+    if row.kind == "object" or (given is None and row.name in FIT):
+        return given
+    return row.checked(plain(given))
+
+
+def takes(hints: type, **own_defaults: object) -> Callable[[Function], Function]:
+    """For a function with `**options: Unpack[hints]`. It then gets every one of them, by default
+    as in the table, and `help` and `inspect` show them one by one.
+    """
+    defaults = DEFAULTS | own_defaults
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name))
+        for name in hints.__annotations__
+    ]
+
+    def decorate(function: Function) -> Function:
+        *named, _ = inspect.signature(function).parameters.values()
+        signature = inspect.Signature([*named, *options])
+
+        @wraps(function)
+        def with_defaults(*positional: object, **keywords: object) -> object:
+            call = signature.bind(*positional, **keywords)
+            call.apply_defaults()
+            return function(*call.args, **call.kwargs)
+
+        vars(with_defaults)["__signature__"] = signature
+        return cast(Function, with_defaults)
+
+    return decorate
 
 
 class ContextOptions(TypedDict, total=False):
@@ -83,3 +131,6 @@ class FitOptions(OnlineOptions, RunOptions, total=False):
     shuffle_seed: Varying[int | str | None]
     patience: Varying[int | None]
     keep: Iterable[int]
+
+
+CONTEXT = {name: FIT[name] for name in ContextOptions.__annotations__}

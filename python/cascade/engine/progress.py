@@ -26,8 +26,10 @@ def progress_bar(steps: int, wanted: bool | None) -> Iterator[Callable[[int, flo
         watch = watcher.get()
         yield lambda done, loss: watch(done / steps)
         return
-    with warnings.catch_warnings():  # in a notebook without widgets, the bar is text
-        warnings.filterwarnings("ignore", "IProgress not found")
+    from tqdm import TqdmWarning
+
+    # In a notebook without widgets it warns, and gives a bar of text.
+    with warnings.catch_warnings(action="ignore", category=TqdmWarning):
         from tqdm.auto import tqdm
 
     layout = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left{postfix}"

@@ -4,42 +4,36 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from cascade import _core
-from cascade.arguments import only_known, plain, whole
+from cascade.arguments import only_known, whole
 from cascade.data.outputs import check_writable
-from cascade.engine.each import Each, Varying, each, spread
-from cascade.engine.options import DEFAULTS, FIT, PRIMARY, RULE, RUN, Option
+from cascade.engine.each import Each, Varying, for_each, lift_each
+from cascade.engine.options import (
+    DEFAULTS,
+    FIT,
+    PRIMARY,
+    RULE,
+    RUN,
+    Option,
+    Settings,
+    checked,
+    checked_value,
+)
 from cascade.errors import CascadeError
-
-Settings = dict[str, Any]  # each value is of its row's type
 
 _NEED_VALID = ("valid_marks", "valid_classes", "valid_every", "patience", "select")
 _OF_ONE_RUN = {"epochs", "keep", *_NEED_VALID, *RUN}
-_NOT_FOR_CORE = {name for name, row in FIT.items() if row.kind == "object"}
 _SHARED = ("callback", "checkpoint", "checkpoint_every", "keep", "overwrite", "progress", "threads")
-
-
-def checked(rows: Mapping[str, Option], given: Mapping[str, object]) -> Settings:
-    """Refuse an unknown name, or a value that its row does not allow."""
-    only_known("option", given, rows)
-    return {name: _checked(rows[name], value) for name, value in given.items()}
-
-
-def _checked(row: Option, given: object) -> object:
-    if isinstance(given, Each):
-        raise CascadeError(
-            f"{row.name} is an Each, which only a population's fit takes; members that are made "
-            "differently are gathered with Population.of"
-        )
-    if row.kind == "object" or (given is None and row.name in FIT):
-        return given
-    value = plain(given)
-    if row.kind == "flag" and value is not None and (value in (0, 1) or row.name == "progress"):
-        value = bool(value)  # such as 1.0, from a table of settings
-    return row.checked(None if row.kind == "choice" and value in (0, "") else value)
+_NOT_FOR_CORE = {name for name, row in FIT.items() if row.kind == "object"}
+_OBJECTS: dict[str, tuple[Any, str]] = {
+    "callback": (Callable | None, "a function"),
+    "checkpoint": (str | os.PathLike | None, "a file name"),
+    "keep": (Iterable, "a list of epochs"),
+    "stages": (Mapping | None, "a dict of options"),
+}
 
 
 @dataclass(frozen=True)
@@ -53,17 +47,32 @@ class Training:
         return cls._of_checked(checked(rows, options))
 
     @classmethod
+    def of_each(
+        cls, options: Mapping[str, object], members: int | None, rows: Mapping[str, Option] = FIT
+    ) -> Varying[Training]:
+        """For a population of so many, any option may be an Each."""
+        only_known("option", options, rows)
+        columns = []
+        for name, value in options.items():
+            if name in _SHARED and isinstance(value, Each):
+                raise CascadeError(f"{name} is an Each; expected one value for all members")
+            if isinstance(value, Iterator):  # it would serve only the first member
+                value = list(value)
+            columns.append(for_each(checked_value, rows[name], lift_each(value, members, name)))
+        return for_each(
+            lambda *own: cls._of_checked(dict(zip(options, own, strict=True))), *columns
+        )
+
+    @classmethod
     def _of_checked(cls, given: Settings) -> Training:
-        for name, row in FIT.items():
-            if name in _OF_ONE_RUN and given.get(name, "") is None and not row.can_be_off:
+        for name in _OF_ONE_RUN & given.keys():
+            if given[name] is None and not FIT[name].can_be_off:
                 del given[name]
-        if "frozen" in given:
-            frozen = given["frozen"]
-            several = isinstance(frozen, Iterable) and not isinstance(frozen, str)
-            given["frozen"] = [str(x) for x in (frozen if several else [frozen]) if x is not None]
         for name, (kind, expected) in _OBJECTS.items():
             if name in given and not isinstance(given[name], kind):
                 raise CascadeError(f"{name} is {given[name]!r:.60}; expected {expected}")
+        if "frozen" in given:
+            given["frozen"] = _part_names(given["frozen"])
         if "keep" in given:
             given["keep"] = sorted({whole("an epoch to keep", each, 0) for each in given["keep"]})
         training = cls(given)
@@ -71,25 +80,11 @@ class Training:
             check_writable(training["checkpoint"])
         elif training["checkpoint_every"] is not None:
             raise CascadeError("checkpoint_every needs a file: pass checkpoint=")
-        for name in _NEED_VALID if training["valid"] is None else ():
-            if given.get(name) is not None and (name != "select" or given[name] != DEFAULTS[name]):
+        for name in _NEED_VALID:
+            is_usual = given.get(name) is None or (name, given[name]) == ("select", "loss")
+            if training["valid"] is None and not is_usual:
                 raise CascadeError(f"{name} needs validation data: pass valid=")
         return training
-
-    @classmethod
-    def of_each(
-        cls, options: Mapping[str, object], members: int | None, rows: Mapping[str, Option] = FIT
-    ) -> Varying[Training]:
-        """For a population of so many, any option may be an Each."""
-        only_known("option", options, rows)
-        for name in _SHARED:
-            if isinstance(options.get(name), Each):
-                raise CascadeError(f"{name} is an Each; expected one value for all members")
-        # An iterator would serve only the first member.
-        given = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
-        own = {k: spread(value, members, k) for k, value in given.items()}
-        values = [each(_checked, rows[name], value) for name, value in own.items()]
-        return each(lambda *row: cls._of_checked(dict(zip(own, row, strict=True))), *values)
 
     def __getitem__(self, name: str) -> Any:
         return self.given.get(name, DEFAULTS[name])
@@ -99,18 +94,21 @@ class Training:
         """Of what was given; `:name` is for every stage, and `5:name` for one."""
         names = list(self.given)
         for key, value in (self["stages"] or {}).items():
-            names += [f"{key}:{n}" for n in value] if isinstance(value, Mapping) else [f":{key}"]
+            if isinstance(value, Mapping):
+                names += [f"{key}:{name}" for name in value]
+            else:
+                names.append(f":{key}")
         return names
 
-    def after(self, earlier: Mapping[str, object]) -> Training:
-        """With the `lasting` options of earlier fits, but for those that None clears."""
-        merged = {**earlier, **self.given}
-        cleared = {name for name in FIT if merged.get(name) is None and not FIT[name].can_be_off}
-        return Training({name: merged[name] for name in merged if name not in cleared})
+    def after(self, lasting: Mapping[str, object]) -> Training:
+        """With the options that last from earlier fits, but for those that None clears."""
+        both = {**lasting, **self.given}
+        cleared = {name for name in FIT if both.get(name) is None and not FIT[name].can_be_off}
+        return Training({name: both[name] for name in both if name not in cleared})
 
     def over(self, defaults: Mapping[str, object]) -> Training:
         """With other defaults."""
-        return replace(self, given={**defaults, **self.given})
+        return Training({**defaults, **self.given})
 
     def for_core(self, stages: Sequence[str]) -> _core.FitSettings:
         """`stages=` holds options for all stages, and tables of options under stages' names."""
@@ -122,7 +120,7 @@ class Training:
         for table in (shared, *own.values()):
             only_known("stage option", table, RULE)
         return _core.FitSettings(
-            {k: v for k, v in self.given.items() if k not in _NOT_FOR_CORE},
+            {name: value for name, value in self.given.items() if name not in _NOT_FOR_CORE},
             checked(RULE, shared),
             {name: checked(RULE, table) for name, table in own.items()},
             frozen,
@@ -132,28 +130,23 @@ class Training:
         return _core.Options(self.for_core(stages), stages)
 
 
-_OBJECTS: dict[str, tuple[Any, str]] = {
-    "callback": (Callable | None, "a function"),
-    "checkpoint": (str | os.PathLike | None, "a file name"),
-    "keep": (Iterable, "a list of epochs"),
-    "stages": (Mapping | None, "a dict of options"),
-}
+def _part_names(given: object) -> list[str]:
+    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [str(part) for part in parts if part is not None]
 
 
-def lasting(options: Mapping[Any, Any], rows: Collection[str] = FIT) -> Settings:
+def lasting_options(options: Mapping[Any, Any], rows: Collection[str] = FIT) -> Settings:
     """Those among `rows` that are options of learning, and not of one run."""
-
-    def lasts(name: object, value: object) -> bool:
-        return isinstance(value, Mapping) or (name in rows and name not in _OF_ONE_RUN)
-
-    return {
-        str(name): lasting(value, rows) if isinstance(value, Mapping) else value
-        for name, value in options.items()
-        if lasts(name, value) and name not in RUN
-    }
+    found: Settings = {}
+    for name, value in options.items():
+        if isinstance(value, Mapping) and name not in RUN:  # the stages' tables
+            found[str(name)] = lasting_options(value, rows)
+        elif name in rows and name not in _OF_ONE_RUN:
+            found[name] = value
+    return found
 
 
-def described(options: _core.Options, stages: Sequence[str]) -> Settings:
+def as_keywords(options: _core.Options, stages: Sequence[str]) -> Settings:
     """The keywords under which `fit` would give these options to the primary and these stages."""
     rules = dict(zip([PRIMARY, *stages], options.rules, strict=False))
     found = options.fit | rules[PRIMARY][0]
@@ -162,18 +155,12 @@ def described(options: _core.Options, stages: Sequence[str]) -> Settings:
     return {name: found[name] for name in FIT if name in found}
 
 
-def briefly(options: Settings) -> Settings:
-    """The same, with only those of the stages' values that they would not inherit."""
-    top = {name: value for name, value in options.items() if name not in ("stages", "frozen")}
-    inherited = described(Training(top).options(["any"]), ["any"])["stages"]["any"]
+def without_inherited(keywords: Settings) -> Settings:
+    """The same keywords, with only those of the stages' values that they would not inherit."""
+    top = {name: value for name, value in keywords.items() if name not in ("stages", "frozen")}
+    inherited = as_keywords(Training(top).options(["any"]), ["any"])["stages"]["any"]
     own = {
         stage: {name: value for name, value in rule.items() if value != inherited[name]}
-        for stage, rule in options["stages"].items()
+        for stage, rule in keywords["stages"].items()
     }
-    return options | {"stages": {stage: rule for stage, rule in own.items() if rule}}
-
-
-def as_if_given(options: Settings) -> Settings:
-    """Of a fit of version 0.1, the options that decide which weights stay, and the scores."""
-    names = ("frozen", "carry_context", "reset_every")
-    return {name: options[name] for name in names if options.get(name)}
+    return keywords | {"stages": {stage: rule for stage, rule in own.items() if rule}}

@@ -25,8 +25,8 @@ from cascade.experiments.experiment import COLUMNS, Experiment
 from cascade.experiments.jobs import changes
 from cascade.experiments.jobs.outcome import Outcome
 from cascade.experiments.jobs.plan import Piece, Plan, pieces
-from cascade.models.loading import load
 from cascade.models.populations import Population
+from cascade.models.stored import load
 
 FORMAT = 2
 RECORD, RESULTS = "record.json", "results.csv"
@@ -112,8 +112,7 @@ class Folder:
         file = self.file(experiment.name, "models", piece)
         if not experiment.header.save_models and not file.exists():
             raise CascadeError(f"{experiment.name!r} kept no models; set save_models = true")
-        population: Population = load(file)
-        return population
+        return load(file, Population)
 
     def admit(self, plans: list[Plan], *, overwrite: bool, raw: bool) -> None:
         """Record experiments, unless the folder holds other results under their names."""

@@ -11,6 +11,7 @@ from cascade.arguments import only_known, whole
 from cascade.data import BOUNDARY, Corpus, LabeledStrings, Pairs, Patterns, Tokenizer, Vocabulary
 from cascade.data.spelling import Spelling
 from cascade.data.vocabulary import given_vocabulary
+from cascade.engine.design import LARGE_VOCABULARY
 from cascade.engine.options import DEFAULTS, MODEL
 from cascade.errors import CascadeError
 from cascade.experiments.sources import DataSet, Sets
@@ -21,8 +22,7 @@ from cascade.models.ngram import NGram
 from cascade.models.predictor import Predictor
 from cascade.models.transducer import Transducer
 from cascade.tasks.classification import Classification
-from cascade.tasks.defaults import LARGE_VOCABULARY
-from cascade.tasks.patterns import suited
+from cascade.tasks.vectors import network_arguments
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _transducer(arguments: dict[str, Any], sets: Sets) -> Transducer:
 
 
 def _classifier(arguments: dict[str, Any], sets: Sets) -> Classifier:
-    task = Classification(_tokenizer(arguments.get("tokenizer")))
+    task = Classification(tokenizer=_tokenizer(arguments.get("tokenizer")))
     if arguments.get("vocabulary") is None:
         task = task.with_symbols_of([train.data for train in sets.trains])
         arguments = {**arguments, "vocabulary": task.known}
@@ -141,7 +141,9 @@ def _network(arguments: dict[str, Any], sets: Sets) -> Network:
         raise CascadeError("found both architecture and hidden; expected one of them")
     if "architecture" not in arguments and not patterns:
         raise CascadeError('a network needs the key architecture, such as "2/4R/1"')
-    arguments = dict(arguments) if "architecture" in arguments else suited(patterns, arguments)
+    arguments = (
+        dict(arguments) if "architecture" in arguments else network_arguments(patterns, arguments)
+    )
     gate = arguments.pop("gate", DEFAULTS["gate"])
     network = Network(**arguments)
     network.set_gate(gate)

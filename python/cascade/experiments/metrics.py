@@ -16,7 +16,8 @@ from cascade.data import Corpus, LabeledStrings, MinimalPairs, Patterns
 from cascade.errors import CascadeError
 from cascade.experiments.registry import UnsuitedError
 from cascade.experiments.sources import DataSet, derived_seed
-from cascade.prediction import perplexities, scorer_of
+from cascade.prediction import scorer_of
+from cascade.scorers import perplexities
 
 # One number a member; or several such by the metric's name, or by (test set, metric).
 Values: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]

@@ -10,13 +10,13 @@ from cascade.arguments import only_known
 from cascade.data import Pairs
 from cascade.errors import CascadeError
 from cascade.experiments.metrics import Probe, Splits, Values, group_name, mismatch, splits_of
-from cascade.models.transducer import is_transducer
+from cascade.tasks.transduction import Transduction
 
 Measured = dict[tuple[str, str], ArrayLike]
 
 
 def pairs_of(probe: Probe) -> Pairs:
-    if not is_transducer(probe.model):
+    if not Transduction.is_of(probe.model):
         raise CascadeError('this metric is for transducers; expected [model] kind = "transducer"')
     if not isinstance(probe.test.data, Pairs):
         raise mismatch(probe.test_name, "pairs")

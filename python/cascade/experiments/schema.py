@@ -12,7 +12,7 @@ from cascade.engine.options import options_in
 from cascade.errors import CascadeError
 from cascade.experiments.kinds import KINDS
 from cascade.experiments.registry import ACTIONS, METRICS, SOURCES, Call, Registry, keywords
-from cascade.models.staged import Staged
+from cascade.models.parts import Staged
 
 TRAINING_KEYS = list(options_in("fit", "rule"))
 STAGE_KEYS = list(keywords(Staged.add_stage))

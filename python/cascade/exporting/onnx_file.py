@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import json
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cascade.arguments import whole
 from cascade.data.outputs import Output, check_output, output_file
 from cascade.data.readers.files import FilePath
-from cascade.engine import Archive, Role, version
-from cascade.engine.members import Built
+from cascade.engine import Role, version
 from cascade.engine.options import GATE, PRIMARY
-from cascade.engine.stored import archive_of
-from cascade.engine.tensors import named
+from cascade.engine.record import Built
+from cascade.engine.weights import copies_of
 from cascade.errors import CascadeError
-from cascade.models.model import Model, single
-from cascade.models.transducer import is_transducer, transduction_of
+from cascade.models.model import Single, require_single
+from cascade.tasks.task import Task
 
 if TYPE_CHECKING:
     from onnx import GraphProto
@@ -27,7 +26,7 @@ _OPSET = 17
 
 
 def export(
-    model: Model,
+    model: Single,
     path: FilePath,
     *,
     part: str | int | None = None,
@@ -45,8 +44,8 @@ def export(
         state: Add the input `state` and the output `next_state`, both (batch, size), so that a
             sequence can be run in pieces. The metadata holds the `initial_state`.
     """
-    model = single(model)
-    model.networks.require_no_noise("an export")
+    task, networks = require_single(model).task, model.networks
+    networks.require_no_noise("an export")
     if ids_per_step is not None:
         whole("ids_per_step", ids_per_step, 1, 4096)
     if find_spec("onnx") is None:
@@ -54,51 +53,40 @@ def export(
     from onnx import helper
 
     check_output(path, Output.ONNX, overwrite)
-    part = model.networks.part(part)
-    with model.networks.locked() as members:
-        model.networks.require_started(part)
-        archive = archive_of(model)
+    part = networks.part(part)
+    with networks.locked() as built:
+        networks.require_started(part)
         shares = {part: 1.0}
         if part == GATE:
-            every = zip([PRIMARY, *members.stage_names], members.gate_shares[0], strict=True)
+            every = zip([PRIMARY, *built.stage_names], built.gate_shares[0], strict=True)
             shares = {name: share for name, share in every if share > 0}
-        if is_transducer(model):
-            task = transduction_of(model)
-            ids_per_step = ids_per_step or task.wiring.width(task.most_tags)
-        elif archive.input_words or any(
-            members.segmentation(0, name).classes for name in shares if name != PRIMARY
-        ):
+        ids_per_step = ids_per_step or task.ids_per_step
+        if any(built.segmentation(0, name).classes for name in shares.keys() - {PRIMARY}):
             ids_per_step = ids_per_step or 1
-        graph, initial = _graph(members, shares, ids_per_step, state, archive)
+        graph, initial = _graph(built, task, shares, ids_per_step, state)
 
     opsets = [helper.make_opsetid("", _OPSET)]
     made = helper.make_model_gen_version(
         graph, opset_imports=opsets, producer_name="cascade", producer_version=version
     )
     facts: dict[str, object] = {"initial_state": initial} if state else {}
-    if archive.input_words:
-        facts["input_words"] = archive.input_words
-        words = archive.output_words or archive.input_words
-        facts["output_words"] = words[: archive.answers or None]
-        facts["boundary"] = archive.boundary
+    if task.reads_words:
+        facts["input_words"], facts["output_words"] = [*task.input_names], [*task.answer_names]
+        facts["boundary"] = model.archive().boundary
     helper.set_model_props(made, {name: json.dumps(value) for name, value in facts.items()})
     with output_file(path, Output.ONNX, overwrite, binary=True) as file:
         file.write(made.SerializeToString())
 
 
 def _graph(
-    members: Built,
-    shares: dict[str, float],
-    ids_per_step: int | None,
-    state: bool,
-    archive: Archive,
+    built: Built, task: Task[Any], shares: dict[str, float], ids_per_step: int | None, state: bool
 ) -> tuple[GraphProto, list[float]]:
     """The mixture of some parts, and its initial state."""
     from onnx import TensorProto, helper
 
     from cascade.exporting.onnx_graph import Graph, Ids
 
-    primary = members.architecture()
+    primary, answers = built.architecture(), len(task.answer_names)
     graph = Graph("state" if state else None)
     kind, width, inputs = TensorProto.FLOAT, [primary.inputs], "inputs"
     if ids_per_step == 1:
@@ -109,48 +97,51 @@ def _graph(
 
     terms = []
     for part, share in shares.items():
-        outputs = _outputs_of(graph, members, part, inputs)
-        if archive.answers:
-            first, last = graph.integers([0]), graph.integers([archive.answers])
+        outputs = _outputs_of(graph, built, part, inputs)
+        if answers < primary.outputs:
+            first, last = graph.integers([0]), graph.integers([answers])
             outputs = graph.apply("Slice", outputs, first, last, graph.integers([2]))
-        if archive.answers or (archive.input_words and primary.settings["output"] == "logistic"):
+        if answers < primary.outputs or (
+            task.predicts_words and primary.settings["output"] == "logistic"
+        ):
             outputs = graph.normalised(outputs)
         terms.append(outputs if share == 1 else graph.apply("Mul", outputs, graph.constant(share)))
     graph.apply("Sum" if terms[1:] else "Identity", *terms, name="outputs")
 
     info = helper.make_tensor_value_info
-    taken = [info("inputs", kind, ["steps", "batch", *width])]
-    given = [
-        info("outputs", TensorProto.FLOAT, ["steps", "batch", archive.answers or primary.outputs])
-    ]
+    graph_inputs = [info("inputs", kind, ["steps", "batch", *width])]
+    graph_outputs = [info("outputs", TensorProto.FLOAT, ["steps", "batch", answers])]
     if state:
         if not graph.last_contexts:
             raise CascadeError("the model has no recurrent layer, so it has no state to export")
         joined = graph.apply("Concat", *graph.last_contexts, axis=2)
         graph.apply("Squeeze", joined, graph.integers([0]), name="next_state")
-        taken.append(info("state", TensorProto.FLOAT, ["batch", len(graph.initial_state)]))
-        given.append(info("next_state", TensorProto.FLOAT, ["batch", len(graph.initial_state)]))
+        graph_inputs.append(info("state", TensorProto.FLOAT, ["batch", len(graph.initial_state)]))
+        graph_outputs.append(
+            info("next_state", TensorProto.FLOAT, ["batch", len(graph.initial_state)])
+        )
     used = {name for node in graph.nodes for name in node.input}
     constants = [each for each in graph.constants.values() if each.name in used]
-    return helper.make_graph(graph.nodes, "cascade", taken, given, constants), graph.initial_state
+    made = helper.make_graph(graph.nodes, "cascade", graph_inputs, graph_outputs, constants)
+    return made, graph.initial_state
 
 
-def _outputs_of(graph: Graph, members: Built, part: str, inputs: str) -> str:
+def _outputs_of(graph: Graph, built: Built, part: str, inputs: str) -> str:
     from cascade.exporting.onnx_graph import Ids
 
     def run(role: Role, senders: str) -> str:
-        architecture = members.architecture(part, role)
-        weights = named(architecture, members.weights(0, part, role))
+        architecture = built.architecture(part, role)
+        weights = copies_of(architecture, built.weights(0, part, role))
         return graph.network(senders, architecture, weights)
 
     if part == PRIMARY:
         return run(Role.own, inputs)
-    feeder, segmentation = members.architecture(part, Role.feeder), members.segmentation(0, part)
+    feeder, segmentation = built.architecture(part, Role.feeder), built.segmentation(0, part)
     if segmentation.classes:
         clusters = graph.classify(Ids(inputs), segmentation.classes)
     else:
         points = graph.layer(
-            inputs, feeder, named(feeder, members.weights(0, part, Role.feeder)), 0
+            inputs, feeder, copies_of(feeder, built.weights(0, part, Role.feeder)), 0
         )
         clusters = graph.nearest(points, segmentation.prototypes.reshape(segmentation.clusters, -1))
     predicted = run(Role.own, clusters)

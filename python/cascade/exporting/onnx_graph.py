@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from cascade.engine import Architecture
-from cascade.engine.tensors import Tensors
+from cascade.engine.weights import Tensors
 from cascade.errors import CascadeError
 
 _OPERATORS = {"logistic": "Sigmoid", "tanh": "Tanh", "relu": "Relu"}

@@ -14,11 +14,9 @@ from cascade.data import BOUNDARY, Tokenizer
 from cascade.data.boundaries import START
 from cascade.engine.options import PRIMARY
 from cascade.errors import CascadeError, warn
-from cascade.models.model import Model, ModelView, single
+from cascade.models.model import Model, require_single
 from cascade.models.network import Network
-from cascade.models.parts import PartView
 from cascade.models.predictor import Predictor
-from cascade.tasks.classification import Classification
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -38,16 +36,16 @@ def _require_torch() -> None:
         raise CascadeError("converting needs PyTorch: pip install torch")
 
 
-def to_torch(model: ModelView) -> nn.Sequential:
+def to_torch(model: Model) -> nn.Sequential:
     """A copy of the model's layers, which gives its outputs for inputs from a fresh state.
 
     It takes ids, (steps,) or (steps, batch) with -1 for none, or floats with a last axis of inputs.
     Its last module is the softmax or logistic function, if any: `[:-1]` gives the net inputs.
     Logistic outputs are not scaled to sum to one, as a word model's probabilities are.
     """
-    members = single(model.whole if isinstance(model, PartView) else model).networks
-    members.require_no_noise("an export")
-    network, weights = members.architecture(), members.weights()
+    networks = require_single(getattr(model, "whole", model)).networks
+    networks.require_no_noise("an export")
+    network, weights = networks.architecture(), networks.weights()
     activation = network.settings["activation"]
     if model.part_name != PRIMARY:
         raise CascadeError(
@@ -70,8 +68,7 @@ def to_torch(model: ModelView) -> nn.Sequential:
 
     from cascade.exporting.torch_stack import Stack
 
-    task = model.task
-    answers = len(task.names) if isinstance(task, Classification) else network.outputs
+    answers = len(model.task.answer_names)
     modules, below = [], network.inputs
     for n, (units, cell) in enumerate([*network.hidden, (answers, "")]):
         rows = slice(None if cell else units)
@@ -105,7 +102,7 @@ def from_torch(
     tokenizer: Tokenizer | None = None,
     output: str | None = None,
     carry_context: bool = False,
-) -> Model:
+) -> Network | Predictor:
     """A Network, or with a vocabulary a Predictor, that computes what the layers do in turn.
 
     Args:
@@ -119,7 +116,7 @@ def from_torch(
         carry_context: For a language model of running text, whose state goes on across sentences.
     """
     _require_torch()
-    modules = list(_listed(layers))
+    modules = list(_modules_in(layers))
     own = _OUTPUTS.get(_kind(modules[-1])) if modules else None
     if own and output not in (None, own):
         raise CascadeError(f"output is {output!r}, but the last layer is {_kind(modules[-1])}")
@@ -133,7 +130,7 @@ def from_torch(
         )
     inputs, outputs = stack[0].weights["weight"].shape[1], int(top.notation)
     notation = [layer.notation for layer in hidden]
-    model: Model
+    model: Network | Predictor
     if vocabulary is None:
         if carry_context:
             raise CascadeError("carry_context is for sentences, so it needs a vocabulary")
@@ -141,10 +138,10 @@ def from_torch(
         model = Network(architecture, activation=activations.pop(), output=output)
     else:
         words = _in_order(vocabulary)
-        for word in (word for word in words if isinstance(word, str) and word.split() != [word]):
+        if spaced := [word for word in words if isinstance(word, str) and word.split() != [word]]:
             raise CascadeError(
-                f"the vocabulary has {word!r}; expected no white space. Rename it, say to _, or "
-                "leave the vocabulary out and get a Network over ids"
+                f"the vocabulary has {spaced[0]!r}; expected no white space. Rename it, say to _, "
+                "or leave the vocabulary out and get a Network over ids"
             )
         if not len(words) == inputs == outputs:
             raise CascadeError(
@@ -191,7 +188,7 @@ def _kind(module: nn.Module) -> str:
     return type(module).__name__
 
 
-def _listed(layers: object) -> Iterator[nn.Module]:
+def _modules_in(layers: object) -> Iterator[nn.Module]:
     from torch import nn
 
     from cascade.exporting.torch_stack import Stack
@@ -208,16 +205,15 @@ def _listed(layers: object) -> Iterator[nn.Module]:
     in_turn = getattr(type(layers), "forward", None) in (nn.Sequential.forward, Stack.forward)
     if in_turn or isinstance(layers, list | tuple | Iterator | nn.ModuleList):
         for each in cast(Iterable[object], layers):
-            yield from _listed(each)
+            yield from _modules_in(each)
     # A subclass, or a module of the user's own, could do anything in its `forward`.
     elif _kind(layers) not in _KNOWN or type(layers) is not getattr(nn, _kind(layers)):
-        inside = [name for name, _ in getattr(layers, "named_children", list)()]
-        raise CascadeError(
-            f"found a {_kind(layers)}; expected a list of nn.{', nn.'.join(sorted(_KNOWN))}"
-            + (f". List its layers ({', '.join(inside)}) in the order that they run" * bool(inside))
-            + ". A cell's weights go into a layer's, under names that end in _l0"
-            * isinstance(layers, nn.RNNCellBase)
-        )
+        message = f"found a {_kind(layers)}; expected a list of nn.{', nn.'.join(sorted(_KNOWN))}"
+        if inside := [name for name, _ in getattr(layers, "named_children", list)()]:
+            message += f". List its layers ({', '.join(inside)}) in the order that they run"
+        if isinstance(layers, nn.RNNCellBase):
+            message += ". A cell's weights go into a layer's, under names that end in _l0"
+        raise CascadeError(message)
     elif _kind(layers) not in _IDLE:
         for option in ("bidirectional", "proj_size", "max_norm"):
             if getattr(layers, option, None):

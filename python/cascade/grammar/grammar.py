@@ -15,12 +15,12 @@ from typing import Unpack
 import numpy as np
 
 from cascade.arguments import seed_or_fresh
-from cascade.data import Corpus, Encoded, Text, Vocabulary
+from cascade.data import Corpus, Encoded, Text, Vocabulary, as_corpus
 from cascade.data.corpus import normal_word, place_of
 from cascade.data.outputs import Output, output_file
 from cascade.data.readers.files import FilePath, TextFile, on_disk
 from cascade.data.readers.reading import Reading
-from cascade.data.spelling import Lines, lines_in
+from cascade.data.spelling import Lines, lines_in, spelling_of
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError, warn
 from cascade.grammar import editing
@@ -37,18 +37,17 @@ from cascade.grammar.spreadsheet import rule_lines
 from cascade.grammar.transitions import Transitions
 from cascade.grammar.tree import Tree
 from cascade.grammar.writing import beyond_nltk, write
-from cascade.prediction import Floats, LanguageModel
+from cascade.prediction import LanguageModel
+from cascade.scorers import Floats, Scorer
 
 _BLOCK = 1 << 20  # probabilities
 
 
-class Grammar(LanguageModel):
+class Grammar(LanguageModel[float, dict[str, float]]):
     """A probabilistic context-free grammar, made by `load`, `parse` or `dcel`. It never changes.
 
     `str(grammar)` is its notation, which `parse` reads back to an equal grammar.
     """
-
-    _unknown_advice = ""  # a grammar is not trained
 
     def __init__(self, rules: RuleSet) -> None:
         if not isinstance(rules, RuleSet):
@@ -222,10 +221,6 @@ class Grammar(LanguageModel):
     def _chart(self) -> Chart:
         return Chart(self._transitions)
 
-    @property
-    def _rules_words_out(self) -> bool:
-        return True
-
     @cached_property
     def _sampled_lines(self) -> Lines:
         try:
@@ -233,27 +228,14 @@ class Grammar(LanguageModel):
         except CascadeError:  # its sentences are all longer
             return "passages"
 
-    @property
-    def _training_lines(self) -> Lines:
-        return self._sampled_lines
-
-    def _corpus(self, text: Text) -> Corpus:
-        corpus = super()._corpus(text)
-        skipped = corpus.origin.blanks
-        if skipped and np.diff(corpus.offsets).all() and self._equations.empty[0] > 0:
-            raise CascadeError(
-                f"found {skipped:,} blank line(s) before {place_of(corpus, len(corpus) - 1)}, and "
-                f"{self._rules.source} allows the empty sentence. Write that as a lone </s>, or "
-                "pass --keep-empty to score blank lines or --no-keep-empty to skip them (in "
-                "Python, keep_empty= for a file, and [] in a list)"
-            )
-        return corpus
+    def _scorer(self) -> Scorer:
+        return _GrammarScorer(self)
 
     def next_word(
         self, prefix: str | Sequence[str] = "", **context: Unpack[ContextOptions]
     ) -> dict[str, float]:
         """A dict from each word to its exact probability after `prefix`, the likeliest first."""
-        probabilities: dict[str, float] = super().next_word(prefix, **context)
+        probabilities = super().next_word(prefix, **context)
         if not any(probabilities.values()):
             table = self.surprisal([prefix])
             first = table[table["impossible"]].iloc[0]
@@ -263,16 +245,43 @@ class Grammar(LanguageModel):
             )
         return probabilities
 
+
+class _GrammarScorer(Scorer):
+    unknown_advice = ""  # a grammar is not trained
+    rules_words_out = True
+    may_expect_markers = False
+
+    def __init__(self, grammar: Grammar) -> None:
+        ends = (grammar.boundary,)
+        super().__init__(spelling_of(grammar.tokenizer, grammar.vocabulary, ends), grammar.boundary)
+        self._grammar = grammar  # whose tables are made on first use
+
+    @property
+    def lines(self) -> Lines:
+        return self._grammar._sampled_lines
+
+    def typed(self, text: Text) -> Corpus:
+        corpus, grammar = as_corpus(text), self._grammar
+        skipped = corpus.origin.blanks
+        if skipped and np.diff(corpus.offsets).all() and grammar._equations.empty[0] > 0:
+            raise CascadeError(
+                f"found {skipped:,} blank line(s) before {place_of(corpus, len(corpus) - 1)}, and "
+                f"{grammar._rules.source} allows the empty sentence. Write that as a lone </s>, or "
+                "pass --keep-empty to score blank lines or --no-keep-empty to skip them (in "
+                "Python, keep_empty= for a file, and [] in a list)"
+            )
+        return super().typed(corpus)
+
     def _expectations(self, text: Encoded) -> Iterator[Reals]:
         """For each step, the terminals' log probabilities; all -inf past an impossible word."""
-        tables = self._transitions
+        tables = self._grammar._transitions
         nothing = np.full(tables.symbols, -np.inf)
         # After the boundary only the end is left, whether or not the rules wrote the boundary.
         over = np.where(np.arange(tables.symbols) == tables.end, 0.0, nothing)
         boundary = -1 if self.boundary is None else self.vocabulary.index(self.boundary)
         for start, stop in pairwise(text.offsets.tolist()):
             words = text.tokens[start:stop]
-            expectations = self._chart.expectations(tables.terminal_of[words].tolist())
+            expectations = self._grammar._chart.expectations(tables.terminal_of[words].tolist())
             expected, previous = nothing, -2
             for word in words.tolist():
                 if previous == boundary:
@@ -285,7 +294,7 @@ class Grammar(LanguageModel):
 
     def _blocks(self, text: Encoded, width: int) -> Iterator[Reals]:
         """The same in blocks (steps, symbols), with the end counted towards the boundary."""
-        tables = self._transitions
+        tables = self._grammar._transitions
         steps = self._expectations(text)
         while rows := list(islice(steps, max(1, _BLOCK // max(width, tables.symbols)))):
             block = np.array(rows)
@@ -294,15 +303,15 @@ class Grammar(LanguageModel):
                 block[:, closing] = np.logaddexp(block[:, closing], block[:, tables.end])
             yield np.minimum(block, 0.0)  # rounding can leave a certain word just above one
 
-    def _distributions(self, text: Encoded) -> Iterator[Floats]:
-        tables = self._transitions
+    def distributions(self, text: Encoded) -> Iterator[Floats]:
+        tables = self._grammar._transitions
         shares = np.exp(tables.share)
         for block in self._blocks(text, len(self.vocabulary)):
             yield (np.exp(block)[:, tables.terminal_of] * shares)[None]
 
-    def _log_probabilities(self, text: Encoded) -> Floats:
+    def log_probabilities(self, text: Encoded) -> Floats:
         # Straight from the logs, so that a word below 1e-308 is not taken for an impossible one.
-        tables = self._transitions
+        tables = self._grammar._transitions
         logs, start = tables.share[text.tokens], 0
         for block in self._blocks(text, 1):
             steps = slice(start, start := start + len(block))

@@ -3,21 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Generic, Self, Unpack, cast
 
-from cascade.arguments import only_known
-from cascade.data import Tokenizer
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import TypeVar
+
+from cascade.cascades.gate import Gate
+from cascade.data import Text
 from cascade.engine.design import AUTO
-from cascade.engine.gate import Gate
-from cascade.engine.options import DEFAULTS, PRIMARY, STAGE
+from cascade.engine.options import DEFAULTS, STAGE, takes
 from cascade.errors import CascadeError
-from cascade.models.model import with_members
-from cascade.models.parts import Part, Stage
-from cascade.models.predictor import Predictor
-from cascade.models.staged import Staged
+from cascade.models.parts import Share, Stage, Staged
+from cascade.models.predictor import Predictor, PredictorPopulation, WordOptions, WordPart
+from cascade.prediction import NextWords, Score
+
+if TYPE_CHECKING:
+    import pandas as pd  # noqa: F401  the bases below name it
+
+Classes = TypeVar("Classes", covariant=True, default=Any)
 
 
-class Cascade(Predictor, Staged):
+class WordStage(WordPart[Score, NextWords], Stage, Generic[Score, NextWords, Classes]):
+    """A segmentation, a cascaded network and an associator."""
+
+    @property
+    def classes(self) -> Classes:
+        """A dict from each word to its class, or for a population a list of them."""
+        self.networks.require_started(self.name)
+        found = [own.classes for own in self._segmentations()]
+        if not found[0]:
+            raise CascadeError(
+                f"stage {self.name!r} has k-means clusters, which depend on the context; see "
+                "cascade.analysis.cluster_words"
+            )
+        by_word = [dict(zip(self.vocabulary, own, strict=True)) for own in found]
+        return cast(Classes, self.networks.for_user(by_word))
+
+    def segment(self, text: Text) -> NDArray[np.int32]:
+        """The cluster, from 0, of each step's input: one for each row of `surprisal`.
+
+        A row's input is the word before the one that it scores.
+        """
+        scorer = self._scorer()
+        clusters = scorer.read(scorer.encode(text), "clusters")["clusters"]
+        return np.asarray(self.networks.for_user(clusters))
+
+
+class Cascading(
+    Staged[WordPart[Score, NextWords], WordStage[Score, NextWords, Classes], Share],
+    Generic[Share, Score, NextWords, Classes],
+):
+    _primary_type, _stage_type = WordPart, WordStage
+
+
+class CascadePopulation(
+    Cascading[NDArray[np.float64], "pd.DataFrame", "pd.DataFrame", list[dict[str, int]]],
+    PredictorPopulation["Cascade"],
+):
+    pass
+
+
+class Cascade(Cascading[float, float, dict[str, float], dict[str, int]], Predictor):
     """A primary network, and stages that predict from clusters of its first hidden layer.
 
     Args:
@@ -35,8 +82,9 @@ class Cascade(Predictor, Staged):
     The other arguments are as for `Predictor`.
     """
 
-    _kind = "Cascade"
+    population_type: type[CascadePopulation] = CascadePopulation
 
+    @takes(WordOptions)
     def __init__(
         self,
         hidden: str | None = None,
@@ -47,40 +95,9 @@ class Cascade(Predictor, Staged):
         delay_steps: int | None = None,
         segmentation: str = DEFAULTS["segmentation"],
         gate: Gate = DEFAULTS["gate"],
-        activation: str = DEFAULTS["activation"],
-        output: str = DEFAULTS["output"],
-        loss: str | None = None,
-        initial_context: float | None = None,
-        init: str = DEFAULTS["init"],
-        init_range: float | None = None,
-        boundary: str | None = DEFAULTS["boundary"],
-        vocabulary: Iterable[str] | None = None,
-        max_vocabulary: int | None = None,
-        min_count: int = DEFAULTS["min_count"],
-        unknown: bool = DEFAULTS["unknown"],
-        tokenizer: Tokenizer | None = None,
-        softmax_classes: int | str | None = DEFAULTS["softmax_classes"],
-        seed: int = DEFAULTS["seed"],
-        kernels: str | None = None,
+        **options: Unpack[WordOptions],
     ) -> None:
-        super().__init__(
-            hidden,
-            activation=activation,
-            output=output,
-            loss=loss,
-            initial_context=initial_context,
-            init=init,
-            init_range=init_range,
-            boundary=boundary,
-            vocabulary=vocabulary,
-            max_vocabulary=max_vocabulary,
-            min_count=min_count,
-            unknown=unknown,
-            tokenizer=tokenizer,
-            softmax_classes=softmax_classes,
-            seed=seed,
-            kernels=kernels,
-        )
+        super().__init__(hidden, **options)
         STAGE["segmentation"].checked(segmentation)
         stage: dict[str, Any] = {
             "hidden": cascade_hidden,
@@ -94,18 +111,8 @@ class Cascade(Predictor, Staged):
         elif clusters is not None or segmentation != DEFAULTS["segmentation"]:
             self.add_stage(clusters, **stage)
         else:
-            self._members.automatic = stage
+            self.networks.default_stage = stage
         self.set_gate(gate)
-
-    def _add_automatic_stages(self) -> None:
-        members = self._members
-        if members.automatic is None:
-            return
-        if members.built is not None:  # a refused fit goes back to the original
-            members.built = members.built.select(range(len(members.seeds)))
-        gate = members.gate
-        self.add_stage(AUTO, **members.automatic)
-        members.gate = gate
 
     @classmethod
     def from_primary(cls, primary: Predictor) -> Self:
@@ -114,16 +121,6 @@ class Cascade(Predictor, Staged):
         """
         if type(primary) is not Predictor:
             raise CascadeError(f"found {primary!r:.60}; expected a Predictor")
-        members = primary.networks.select([0], population=False)
-        members.gate, members.automatic, members.is_old = AUTO, {}, False
-        return cast(Self, with_members(primary, members, cls))
-
-    @property
-    def primary(self) -> Part:
-        """The primary network, as a language model of its own."""
-        return Part(self, PRIMARY)
-
-    def stage(self, name: str | int) -> Stage:
-        """A stage by its name, which is K unless it was given another."""
-        only_known("stage", [str(name)], self.stages)
-        return Stage(self, str(name))
+        networks = primary.networks.member(0)
+        networks.gate, networks.default_stage, networks.has_first_defaults = AUTO, {}, False
+        return cls.assemble(primary.task, networks)

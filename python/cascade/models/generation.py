@@ -2,54 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cascade.arguments import number, seed_or_fresh, whole
-from cascade.data import BOUNDARY, Corpus, Encoded, encode
+from cascade.data import BOUNDARY, Corpus, encode
 from cascade.data.ragged import Ids, offsets_of
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeError, warn
 from cascade.limits import MAX_SENTENCE_LENGTH, require_memory
-from cascade.models.marking import MarkingScorer
-from cascade.prediction import Floats, LanguageModel, Scorer, scorer_of
+from cascade.prediction import LanguageModel, NextWords, Score, scorer_of
+from cascade.scorers import Floats, MarkingScorer, Memory, Scorer
 
 _BLOCK = 1 << 21  # probabilities, or words drawn, held at once
 
-# What a model remembers of each sentence so far, (sentences, ...), or None at the start.
-State = NDArray[Any] | None
 
-
-class Generative(LanguageModel):
-    @property
-    def _reach(self) -> int:
-        """How many of the last words `_advance` has to read again."""
-        return MAX_SENTENCE_LENGTH
-
-    def _scorer_of_text(self) -> Scorer:
-        return MarkingScorer.if_needed(self._scorer())
-
-    def _advance(self, last: Ids | None, state: State, position: int) -> tuple[Floats, State]:
-        """The distributions (sentences, vocabulary) at `position`, and the state after `last`.
-
-        `last` holds each sentence's word before that position. At position 0 it is None, and
-        there is one sentence.
-        """
-        words = np.zeros((1, 0), np.int32) if state is None else state
-        if last is not None:
-            words = np.column_stack([words, last])[:, max(0, words.shape[1] + 1 - self._reach) :]
-        tokens = np.pad(words, [(0, 0), (0, 1)])  # any word will do: its row ignores it
-        count, length = tokens.shape
-        text = Encoded(tokens.ravel(), np.arange(count + 1) * length, np.zeros(tokens.size, bool))
-        ends, done = [], 0
-        for block in self._distributions(text):
-            ends.append(block[0, (length - 1 - done) % length :: length].copy())
-            done += block.shape[1]
-        return np.concatenate(ends), words
-
+class Generative(LanguageModel[Score, NextWords]):
     def generate(
         self,
         n: int = 10,
@@ -68,7 +37,7 @@ class Generative(LanguageModel):
                 likeliest word is taken.
             max_length: A sentence is cut off after this many words beyond the prefix.
         """
-        if (scorer := scorer_of(self)).seeds is not None:
+        if (scorer := scorer_of(self)).labels:
             raise CascadeError("a population cannot generate; take a member: population[0]")
         whole("n", n, 0)
         seed = seed_or_fresh(seed)
@@ -78,14 +47,15 @@ class Generative(LanguageModel):
         given = scorer.corpus([prefix.split() if isinstance(prefix, str) else prefix])
         if isinstance(scorer, MarkingScorer) and scorer.start is not None:
             marker = self.vocabulary[scorer.start]
-            given = given if given[0][:1] in ([], [marker]) else Corpus([[marker, *given[0]]])
+            if given[0] and given[0][0] != marker:
+                given = Corpus([[marker, *given[0]]])
         start = encode(given, self.vocabulary, None).tokens
         shortest = len(start) + (max_length if self.boundary is None else 1)
         require_memory(n * (16 + 8 * shortest), f"a sample of {n:,} sentences")
 
-        first = self._advance(None, None, 0)
+        first = scorer.advance(None, None, 0)
         for position in range(len(start)):
-            first = self._advance(start[position : position + 1], first[1], position + 1)
+            first = scorer.advance(start[position : position + 1], first[1], position + 1)
         # A prefix keeps its spelling, even where the model read it as <unk>.
         words = [*self.vocabulary, *given[0]]
         spelt = np.arange(len(self.vocabulary), len(words), dtype=np.int32)
@@ -95,39 +65,39 @@ class Generative(LanguageModel):
             count = min(size, n - done)
             drawn = np.full((count, len(start) + max_length), -1, np.int32)
             drawn[:, : len(start)] = spelt
-            cut += self._continue(drawn, len(start), first, (seed, batch), temperature)
+            cut += _continue(scorer, drawn, len(start), first, (seed, batch), temperature)
             ids.append(drawn[drawn >= 0])
             lengths.append((drawn >= 0).sum(axis=1))
         if cut and self.boundary is not None:
-            message = f"{cut:,} of {n:,} sentences were cut off after {max_length:,} words"
-            warnings.warn(message, CascadeWarning, stacklevel=2)
+            warn(f"{cut:,} of {n:,} sentences were cut off after {max_length:,} words")
         return Corpus.from_ids(words, np.concatenate(ids), offsets_of(np.concatenate(lengths)))
 
-    def _continue(
-        self,
-        drawn: Ids,
-        start: int,
-        first: tuple[Floats, State],
-        key: tuple[int, int],
-        temperature: float,
-    ) -> int:
-        """Fill the rows of `drawn` from column `start`, and return how many did not end."""
-        end = -1 if self.boundary is None else self.vocabulary.index(self.boundary)
-        going = np.arange(len(drawn))
-        same = np.zeros_like(going)
-        probabilities, state = first[0][same], None if first[1] is None else first[1][same]
-        for position in range(start, drawn.shape[1]):
-            if position > start:
-                probabilities, state = self._advance(drawn[going, position - 1], state, position)
-            # NumPy keeps a generator's raw bits the same across releases, unlike its distributions.
-            bits = np.random.PCG64([position, *key[::-1]]).random_raw(len(drawn))[going]
-            chosen = _draw(probabilities, (bits >> np.uint64(11)) / 2.0**53, temperature)
-            ended = chosen == end
-            drawn[going, position] = np.where(ended & (self.boundary == BOUNDARY), -1, chosen)
-            going, state = going[~ended], None if state is None else state[~ended]
-            if not len(going):
-                break
-        return len(going)
+
+def _continue(
+    scorer: Scorer,
+    drawn: Ids,
+    start: int,
+    first: tuple[Floats, Memory],
+    key: tuple[int, int],
+    temperature: float,
+) -> int:
+    """Fill the rows of `drawn` from column `start`, and return how many did not end."""
+    end = -1 if scorer.boundary is None else scorer.vocabulary.index(scorer.boundary)
+    going = np.arange(len(drawn))
+    same = np.zeros_like(going)
+    probabilities, memory = first[0][same], None if first[1] is None else first[1][same]
+    for position in range(start, drawn.shape[1]):
+        if position > start:
+            probabilities, memory = scorer.advance(drawn[going, position - 1], memory, position)
+        # NumPy keeps a generator's raw bits the same across releases, unlike its distributions.
+        bits = np.random.PCG64([position, *key[::-1]]).random_raw(len(drawn))[going]
+        chosen = _draw(probabilities, (bits >> np.uint64(11)) / 2.0**53, temperature)
+        ended = chosen == end
+        drawn[going, position] = np.where(ended & (scorer.boundary == BOUNDARY), -1, chosen)
+        going, memory = going[~ended], None if memory is None else memory[~ended]
+        if not len(going):
+            break
+    return len(going)
 
 
 def _draw(probabilities: Floats, uniform: Floats, temperature: float) -> NDArray[np.intp]:

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from cascade.arguments import MAX_SEED, rectangular, whole
 from cascade.engine import Archive, Segmentation, shuffled
-from cascade.engine.locks import ProcessLock
-from cascade.engine.options import STAGE
-from cascade.engine.stored import Metadata, Stored
-from cascade.engine.training import checked
+from cascade.engine.networks import ProcessLock
+from cascade.engine.options import STAGE, checked
+from cascade.engine.packing import Metadata
 from cascade.errors import CascadeError, warn
+from cascade.models.stored import Stored
 
+_NOT_FITTED = "there are no prototypes yet: call fit"
 _LARGEST = 1e15  # squared distances stay finite in single precision
 
 
@@ -25,8 +26,6 @@ class KMeans(Stored):
     pulls its nearest prototype `rate` of the way towards it, and prototypes that stop winning are
     reseeded. A `neighbourhood` above 0 makes it a self-organising chain of that first width.
     """
-
-    _kind = "KMeans"
 
     def __init__(
         self, clusters: int, *, rate: float = 0.01, neighbourhood: float = 0.0, seed: int = 0
@@ -41,7 +40,7 @@ class KMeans(Stored):
     def prototypes(self) -> NDArray[np.float32]:
         """(clusters, dimensions)."""
         if not len(flat := self._state.prototypes):
-            raise CascadeError("there are no prototypes yet: call fit")
+            raise CascadeError(_NOT_FITTED)
         flat.flags.writeable = False
         return flat.reshape(self._state.clusters, -1)
 
@@ -52,11 +51,9 @@ class KMeans(Stored):
             whole("shuffle_seed", shuffle_seed, 0, MAX_SEED)
         with self._lock():
             for _ in range(whole("epochs", epochs, 0)):
-                ordered = (
-                    rows
-                    if shuffle_seed is None
-                    else rows[shuffled(len(rows), shuffle_seed, self._epochs)]
-                )
+                ordered = rows
+                if shuffle_seed is not None:
+                    ordered = rows[shuffled(len(rows), shuffle_seed, self._epochs)]
                 self._state = self._state.adapted(ordered, self._seed)
                 self._epochs += 1
         if len(self._state.prototypes):
@@ -70,11 +67,23 @@ class KMeans(Stored):
 
     def predict(self, points: ArrayLike) -> NDArray[np.int32]:
         """The nearest prototype of each point, (count,)."""
-        return self._state.nearest(self._checked(points, self.prototypes.shape[1]))
+        if not self._dimensions:
+            raise CascadeError(_NOT_FITTED)
+        return self._state.nearest(self._checked(points))
 
-    def _checked(self, points: ArrayLike, dimensions: int = 0) -> NDArray[np.float32]:
-        rows = rectangular("points", points)
-        dimensions = dimensions or len(self._state.prototypes) // self._state.clusters
+    def __repr__(self) -> str:
+        clusters, dimensions = self._state.clusters, self._dimensions
+        where = f" in {dimensions} dimensions" if dimensions else ""
+        epochs = "1 epoch" if self._epochs == 1 else f"{self._epochs} epochs"
+        return f"<KMeans of {clusters} clusters{where}, seed {self._seed}, {epochs}>"
+
+    @property
+    def _dimensions(self) -> int:
+        """0 before the first fit."""
+        return len(self._state.prototypes) // self._state.clusters
+
+    def _checked(self, points: ArrayLike) -> NDArray[np.float32]:
+        rows, dimensions = rectangular("points", points), self._dimensions
         shaped = rows.ndim == 2 and rows.size and dimensions in (0, rows.shape[1])
         if not shaped or rows.dtype.kind not in "fiub":
             raise CascadeError(
@@ -90,7 +99,7 @@ class KMeans(Stored):
     def _pack(self, archive: Archive) -> Metadata:
         with self._lock():
             archive.segmentations = [self._state]
-            return {"seed": self._seed, "epochs": self._epochs}
+            return {"kind": "KMeans", "seed": self._seed, "epochs": self._epochs}
 
     def _unpack(self, archive: Archive, metadata: Metadata) -> None:
         self._state = archive.segmentations[0]

@@ -3,28 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cascade.arguments import MAX_SEED, number, only_known, rectangular, seed_or_fresh, whole
 from cascade.engine import Architecture
-from cascade.engine.each import Each, listed, spread
+from cascade.engine.design import fields_among
+from cascade.engine.each import Each, lift_each, per_member
 from cascade.engine.labels import differences
-from cascade.engine.members import Members
+from cascade.engine.networks import Networks
 from cascade.engine.options import GATE, PRIMARY
-from cascade.engine.tensors import Tensors, size_of, views_of
+from cascade.engine.weights import Tensors, views_of
 from cascade.errors import CascadeError
 
 INPUT = "input"
+_AMOUNTS = ("share", "units", "connections", "weight_noise", "noise")
 _OFF = -100.0  # a bias at which a logistic unit is silent
 
 
+class Damage(TypedDict, total=False):
+    """The keywords of `lesion`."""
+
+    share: float | None
+    units: Iterable[int] | None
+    weights: str | Sequence[str] | None
+    connections: Iterable[tuple[int, int]] | None
+    weight_noise: float | None
+    noise: float | None
+    part: str | int | None
+    regrow: bool
+    seed: int | None
+
+
 @dataclass(frozen=True)
-class Lesion:
-    """The arguments of `lesion`, for one member."""
+class _Lesion:
+    """One member's."""
 
     layer: int | str | None
     share: float | None
@@ -52,24 +68,24 @@ class Lesion:
 
     def changes(self, network: Architecture, random: np.random.Generator) -> NDArray[np.float32]:
         """For each weight, the share of it that is kept and what is added: (2, weights)."""
-        changes = np.zeros((2, size_of(network)), np.float32)
+        changes = np.zeros((2, network.weight_count), np.float32)
         changes[0] = 1
         kept, added = (views_of(network, each) for each in changes)
         names = [self.weights] if isinstance(self.weights, str) else list(self.weights or [])
         only_known("weights", names, kept)
         if self.weight_noise:
-            start = "" if self.layer is None else f"{self._layer(network, hidden=False)}."
+            start = "" if self.layer is None else f"{self._receiving_layer(network)}."
             for name in names or [n for n in kept if n.startswith(start) and "bias" not in n]:
                 added[name] += random.normal(0, self.weight_noise, added[name].shape)
         if self.connections is not None:
             if len(names) != 1 or kept[names[0]].ndim != 2:
                 raise CascadeError("connections needs one matrix, such as weights='0.recurrent'")
-            kept[names[0]][
-                tuple(_places("connections", self.connections, kept[names[0]].shape))
-            ] = 0
-        for name in names if self.share else []:
-            lost = self._drawn(kept[name].size, random)
-            kept[name][np.unravel_index(lost, kept[name].shape)] = 0
+            matrix = kept[names[0]]
+            matrix[tuple(_places("connections", self.connections, matrix.shape))] = 0
+        if self.share:
+            for name in names:
+                lost = self._drawn(kept[name].size, random)
+                kept[name][np.unravel_index(lost, kept[name].shape)] = 0
         silent = []
         if not names and (self.share is not None or self.units is not None):
             silent = self._remove_units(network, kept, random)
@@ -78,13 +94,19 @@ class Lesion:
             added[f"{self._layer(network)}.bias"][silent] = _OFF
         return changes
 
-    def _layer(self, network: Architecture, *, hidden: bool = True) -> int:
-        """The inputs are layer -1, but their weights are those of layer 0."""
+    def _layer(self, network: Architecture) -> int:
+        """That whose units are removed. The inputs are layer -1."""
         if self.layer == INPUT:
-            return -hidden
-        if not (count := len(network.hidden) + (not hidden)):
+            return -1
+        if not network.hidden:
             raise CascadeError("the network has no hidden layer; expected layer='input' or weights")
-        return whole(f"layer (unless {INPUT!r})", self.layer or 0, 0, count - 1)
+        return whole(f"layer (unless {INPUT!r})", self.layer or 0, 0, len(network.hidden) - 1)
+
+    def _receiving_layer(self, network: Architecture) -> int:
+        """That whose connections get noise. It may be the output layer."""
+        if self.layer == INPUT:
+            return 0
+        return whole(f"layer (unless {INPUT!r})", self.layer or 0, 0, len(network.hidden))
 
     def _drawn(self, count: int, random: np.random.Generator) -> NDArray[np.int64]:
         return random.permutation(count)[: int((self.share or 0) * count + 0.5)]
@@ -119,46 +141,43 @@ def _places(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[np.int64]:
     return places.reshape(len(places), -1).T.astype(np.int64)
 
 
-def lesioned(
-    members: Members, part: str | int | None, seed: object, regrow: bool, **given: Any
-) -> Members:
+def lesioned(networks: Networks, **given: Any) -> Networks:
     """Copies. A single model gives a population if any argument is an `Each`."""
-    if all(given[each.name] is None for each in fields(Lesion)[1:] if each.name != "weights"):
-        raise CascadeError(
-            "found no damage; expected share, units, connections, weight_noise or noise"
-        )
-    several = [len(own.values) for own in (seed, *given.values()) if isinstance(own, Each)]
+    part, regrow = networks.part(given.pop("part")), bool(given.pop("regrow"))
+    part = PRIMARY if part == GATE else part
+    if all(given[name] is None for name in _AMOUNTS):
+        raise CascadeError(f"found no damage; expected {', '.join(_AMOUNTS[:-1])} or noise")
+    several = [len(own.values) for own in given.values() if isinstance(own, Each)]
     if 0 in several:
         raise CascadeError("found an empty Each; expected a value for each copy")
-    given = {name: list(own) if isinstance(own, Iterator) else own for name, own in given.items()}
-    seed = seed if isinstance(seed, Each) else seed_or_fresh(seed)
-    count = members.size or next(iter(several), None)
-    part = PRIMARY if (part := members.part(part)) == GATE else part
-    network = members.architecture(part)
-    positions = range(count or 1) if members.is_population else [0] * (count or 1)
-    copies = members.select(positions, population=count is not None)
-    columns = {
-        name: listed(spread(own, count, name), len(positions))
-        for name, own in {**given, "seed": seed}.items()
-    }
+    if not (has_own_seeds := isinstance(given["seed"], Each)):
+        given["seed"] = seed_or_fresh(given["seed"])
+    network = networks.architecture(part)
+    if networks.is_population:
+        copies = networks.select(range(len(networks.seeds)))
+    else:
+        copies = networks.select([0] * several[0]) if several else networks.member(0)
+    columns = {}
+    for name, value in given.items():
+        value = list(value) if isinstance(value, Iterator) else value
+        columns[name] = per_member(
+            lift_each(value, copies.population_size, name), len(copies.seeds)
+        )
+    rows = [dict(zip(columns, own, strict=True)) for own in zip(*columns.values(), strict=True)]
+
     with copies.locked() as built:
-        for member in range(len(positions)):
-            own = {name: column[member] for name, column in columns.items()}
-            key = [
-                whole("seed", own.pop("seed"), 0, MAX_SEED),
-                member * (not isinstance(seed, Each)),
-            ]
-            amounts: dict[str, Any] = {name: own[name] or 0 for name in ("weight_noise", "noise")}
-            lesion = Lesion(**own | amounts)
+        for member, own in enumerate(rows):
+            seed = whole("seed", own["seed"], 0, MAX_SEED)
+            random = np.random.default_rng([seed, 0 if has_own_seeds else member])
+            noises: dict[str, Any] = {name: own[name] or 0 for name in ("weight_noise", "noise")}
+            lesion = _Lesion(**fields_among(_Lesion, own) | noises)
             if lesion.noise and (part != PRIMARY or not network.hidden):
                 raise CascadeError("noise is for the hidden layers of a primary network")
-            random = np.random.default_rng(key)
             kept, added = lesion.changes(network, random)
             built.damage(member, part, kept, added, regrow)
             if own["noise"] is not None:
                 built.set_noise(member, float(lesion.noise), int(random.integers(2**63)), True)
-    copies.kept, copies.selection, copies.is_new = {}, "", False
-    if count is not None:
-        settings = [{f"lesion_{k}": c[n] for k, c in columns.items()} for n in range(count)]
-        copies.own_settings |= differences(settings)
+    copies.record.kept, copies.record.selection, copies.is_fresh = {}, "", False
+    settings = [{f"lesion_{name}": value for name, value in own.items()} for own in rows]
+    copies.record.differences |= differences(settings)
     return copies

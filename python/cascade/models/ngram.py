@@ -15,11 +15,12 @@ from cascade.data.ragged import chunks, offsets_of, rows_and_positions
 from cascade.data.spelling import Lines, Spelling, lines_in, spelling_of
 from cascade.data.vocabulary import given_vocabulary
 from cascade.engine import Archive
-from cascade.engine.stored import Metadata, Stored
+from cascade.engine.packing import Metadata
 from cascade.errors import CascadeError
 from cascade.limits import MAX_NGRAM_ORDER, require_memory
 from cascade.models.generation import Generative
-from cascade.prediction import Floats
+from cascade.models.stored import Stored
+from cascade.scorers import Floats, Scorer
 
 _Ints: TypeAlias = NDArray[np.int64]
 
@@ -41,7 +42,7 @@ class _Level:
     shares: NDArray[np.float64]
 
 
-class NGram(Generative, Stored):
+class NGram(Generative[float, dict[str, float]], Stored):
     """Predicts a word from the `order - 1` words before it in its sentence.
 
     Args:
@@ -52,7 +53,6 @@ class NGram(Generative, Stored):
         tokenizer: How text is split.
     """
 
-    _kind = "NGram"
     _counted_lines: Lines | None = None  # release 0.1 kept no note of them
 
     def __init__(
@@ -94,22 +94,12 @@ class NGram(Generative, Stored):
     def tokenizer(self) -> Tokenizer:
         return self._tokenizer
 
-    @property
-    def _training_lines(self) -> Lines:
-        return self._counted_lines or super()._training_lines
-
-    @property
-    def _own_spelling(self) -> Spelling:
+    def _scorer(self) -> Scorer:
         literal = self._counted_lines is None
-        return spelling_of(self.tokenizer, self.vocabulary, (self.boundary,), literal)
-
-    @property
-    def _rules_words_out(self) -> bool:
-        return self._smoothing is None
-
-    @property
-    def _reach(self) -> int:
-        return self._order - 1
+        spelling = spelling_of(self.tokenizer, self.vocabulary, (self.boundary,), literal)
+        scorer = _NGramScorer(self._levels, spelling, self.boundary, self._counted_lines)
+        scorer.rules_words_out, scorer.reach = self._smoothing is None, self._order - 1
+        return scorer
 
     def __repr__(self) -> str:
         return f"NGram({self._order}, smoothing={self._smoothing!r})"
@@ -153,54 +143,11 @@ class NGram(Generative, Stored):
             yield _Level(contexts, rest, grams, (counts - discounts) / totals[owner])
             contexts = longer
 
-    def _matches(
-        self, text: Encoded, positions: _Ints, block: slice
-    ) -> Iterator[tuple[_Level, _Ints, _Ints]]:
-        """For each level, the block's rows whose context was seen in training, and its number."""
-        steps = np.arange(block.start, block.stop, dtype=np.int64)
-        context = np.zeros(len(steps), np.int64)
-        for length, level in enumerate(self._levels):
-            if length:
-                grows = positions[steps] >= length - 1
-                steps, size = steps[grows], len(self.vocabulary)
-                keys = _longer(context[grows], text.tokens, steps, positions, length, size)
-                context, seen = _find(level.contexts, keys)
-                steps, context = steps[seen], context[seen]
-            yield level, steps - block.start, context
-
-    def _log_probabilities(self, text: Encoded) -> Floats:
-        size, positions = len(self.vocabulary), rows_and_positions(text.offsets)[1]
-        probabilities = np.full(len(text.tokens), 1 / size)
-        for block in chunks(len(text.tokens)):
-            p, tokens = probabilities[block], text.tokens[block]
-            for level, rows, context in self._matches(text, positions, block):
-                gram, seen = _find(level.grams, context * size + tokens[rows])
-                p[rows] = seen * level.shares[gram] + level.rest[context] * p[rows]
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(probabilities[None]))
-
-    def _distributions(self, text: Encoded) -> Iterator[Floats]:
-        size, positions = len(self.vocabulary), rows_and_positions(text.offsets)[1]
-        unigram = np.full(size, self._levels[0].rest[0] / size)
-        unigram[self._levels[0].grams] += self._levels[0].shares
-        for block in chunks(len(text.tokens), max(1, _BLOCK // size)):
-            # Longest context first, so that the dense array is written once and never rescaled.
-            weight, sparse = np.ones(block.stop - block.start), []
-            for level, rows, context in list(self._matches(text, positions, block))[:0:-1]:
-                first, last = np.searchsorted(level.grams, [context * size, (context + 1) * size])
-                owner, place = rows_and_positions(offsets_of(last - first))
-                gram, row = first[owner] + place, rows[owner]
-                sparse.append((row, level.grams[gram] % size, weight[row] * level.shares[gram]))
-                weight[rows] *= level.rest[context]
-            p = np.outer(weight, unigram)
-            for row, word, share in sparse:
-                p[row, word] += share
-            yield p[None]
-
     def _pack(self, archive: Archive) -> Metadata:
         archive.input_words = list(self._vocabulary or [])
         archive.attachments = [x.tobytes() for level in self._levels for x in vars(level).values()]
         return {
+            "kind": "NGram",
             "order": self._order,
             "smoothing": self._smoothing,
             "boundary": self._boundary,
@@ -228,13 +175,61 @@ class NGram(Generative, Stored):
         if bool(self._levels) != bool(words):
             raise CascadeError("it has words without counts")
 
-    # It holds nothing of the core's, so it is copied and pickled as any object is.
-    def __getstate__(self) -> Any:
-        return vars(self)
-
     def __setstate__(self, state: Any) -> None:
+        """Release 0.1 pickled its attributes, so their names and `_Level`'s stay."""
         vars(self).update(state)
-        vars(self).pop("_opening", None)
+
+
+class _NGramScorer(Scorer):
+    def __init__(
+        self, levels: list[_Level], spelling: Spelling, boundary: str | None, lines: Lines | None
+    ) -> None:
+        super().__init__(spelling, boundary, lines)
+        self._levels = levels
+
+    def _matches(
+        self, text: Encoded, positions: _Ints, block: slice
+    ) -> Iterator[tuple[_Level, _Ints, _Ints]]:
+        """For each level, the block's rows whose context was seen in training, and its number."""
+        steps = np.arange(block.start, block.stop, dtype=np.int64)
+        context = np.zeros(len(steps), np.int64)
+        for length, level in enumerate(self._levels):
+            if length:
+                grows = positions[steps] >= length - 1
+                steps, size = steps[grows], len(self.vocabulary)
+                keys = _longer(context[grows], text.tokens, steps, positions, length, size)
+                context, seen = _find(level.contexts, keys)
+                steps, context = steps[seen], context[seen]
+            yield level, steps - block.start, context
+
+    def log_probabilities(self, text: Encoded) -> Floats:
+        size, positions = len(self.vocabulary), rows_and_positions(text.offsets)[1]
+        probabilities = np.full(len(text.tokens), 1 / size)
+        for block in chunks(len(text.tokens)):
+            p, tokens = probabilities[block], text.tokens[block]
+            for level, rows, context in self._matches(text, positions, block):
+                gram, seen = _find(level.grams, context * size + tokens[rows])
+                p[rows] = seen * level.shares[gram] + level.rest[context] * p[rows]
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(probabilities[None]))
+
+    def distributions(self, text: Encoded) -> Iterator[Floats]:
+        size, positions = len(self.vocabulary), rows_and_positions(text.offsets)[1]
+        unigram = np.full(size, self._levels[0].rest[0] / size)
+        unigram[self._levels[0].grams] += self._levels[0].shares
+        for block in chunks(len(text.tokens), max(1, _BLOCK // size)):
+            # Longest context first, so that the dense array is written once and never rescaled.
+            weight, sparse = np.ones(block.stop - block.start), []
+            for level, rows, context in list(self._matches(text, positions, block))[:0:-1]:
+                first, last = np.searchsorted(level.grams, [context * size, (context + 1) * size])
+                owner, place = rows_and_positions(offsets_of(last - first))
+                gram, row = first[owner] + place, rows[owner]
+                sparse.append((row, level.grams[gram] % size, weight[row] * level.shares[gram]))
+                weight[rows] *= level.rest[context]
+            p = np.outer(weight, unigram)
+            for row, word, share in sparse:
+                p[row, word] += share
+            yield p[None]
 
 
 def _longer(

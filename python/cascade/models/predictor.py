@@ -3,29 +3,96 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
-from cascade.arguments import only_known, whole
-from cascade.data import Text, Tokenizer
-from cascade.data.corpus import normal_word
-from cascade.data.vocabulary import given_vocabulary
-from cascade.engine.design import Design, hidden_layers
-from cascade.engine.options import DEFAULTS, GATE, MODEL, PRIMARY, FitOptions, RunOptions
-from cascade.engine.training import checked
-from cascade.errors import CascadeError
-from cascade.models.model import Model
-from cascade.models.parts import Part, Stage
-from cascade.models.reading import Reader
+from cascade.data import Text, Tokenizer, Vocabulary
+from cascade.engine.design import Design, OutputOptions, hidden_layers
+from cascade.engine.each import Varying
+from cascade.engine.options import FitOptions, RunOptions, takes
+from cascade.models.ensemble import Ensemble
+from cascade.models.generation import Generative
+from cascade.models.model import Model, Single, Trainable
+from cascade.models.parts import Part
+from cascade.models.populations import Member, Population
+from cascade.prediction import NextWords, Score
 from cascade.tasks.defaults import SMALL_LAYERS
-from cascade.tasks.words import LEARNED, Words, given_tokenizer
+from cascade.tasks.word_scorer import NetworkScorer
+from cascade.tasks.words import Words
+
+if TYPE_CHECKING:
+    import pandas as pd  # noqa: F401  the bases below name it
 
 
-class Predictor(Model, Reader):
+class WordOptions(OutputOptions, total=False):
+    boundary: str | None
+    vocabulary: Iterable[str] | None
+    max_vocabulary: int | None
+    min_count: int
+    unknown: bool
+    tokenizer: Tokenizer | None
+    softmax_classes: int | str | None
+
+
+class Reader(Model[Words], Generative[Score, NextWords]):
+    """A language model whose answers come from networks."""
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The words, in the order of the input and output units."""
+        return self.task.vocabulary
+
+    @property
+    def boundary(self) -> str | None:
+        """The word that ends each sentence, if there is one."""
+        return self.task.boundary
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """How text is split, in training and ever after."""
+        return self.task.tokenizer
+
+    def _scorer(self) -> NetworkScorer:
+        return self.task.scorer(self.networks, self.part_name)
+
+
+class WordPart(Reader[Score, NextWords], Part):
+    """A word model's primary network, or one stage."""
+
+
+class Predicting(Reader[Score, NextWords], Trainable[Words]):
+    task_type = Words
+
+    def fit(self, text: Varying[Text], **options: Unpack[FitOptions]) -> Self:
+        """Train for `epochs` more. The first fit fixes the vocabulary.
+
+        Options that are left out are as they were last given, or else follow from the text.
+        """
+        return self._fit(text, options)
+
+    def resume(self, text: Varying[Text], **options: Unpack[RunOptions]) -> Self:
+        """Finish an interrupted `fit`, on the same text, with its stored options."""
+        return self._resume(text, options)
+
+    def part(self, name: str | int) -> Reader[Score, NextWords]:
+        """The `primary` or the `gate`. Without stages they are the same."""
+        return WordPart(self, self.networks.part(name))
+
+
+class PredictorPopulation(Predicting["pd.DataFrame", "pd.DataFrame"], Population[Member]):
+    @property
+    def ensemble(self) -> Ensemble:
+        """One language model: the mean of the members' probabilities."""
+        return Ensemble(self)
+
+
+class Predictor(Predicting[float, dict[str, float]], Single):
     """A Simple Recurrent Network over words.
 
     Args:
         hidden: The hidden layers, such as `10/10R`. R is an Elman layer; GRU and LSTM are gated.
             By default they follow from the text of the first `fit`.
+
+    Keyword Args:
         boundary: The word that ends each sentence and is the first input of the next, or None.
         vocabulary: By default the words of the first `fit`, the most frequent first.
         max_vocabulary: With `min_count`, limits on those words; `<unk>` stands for the rest.
@@ -39,68 +106,10 @@ class Predictor(Model, Reader):
     The other arguments are as for `Network`.
     """
 
-    _kind = "Predictor"
-    _task_type = Words
+    population_type: type[PredictorPopulation[Predictor]] = PredictorPopulation
 
-    def __init__(
-        self,
-        hidden: str | None = None,
-        *,
-        activation: str = DEFAULTS["activation"],
-        output: str = DEFAULTS["output"],
-        loss: str | None = None,
-        initial_context: float | None = None,
-        init: str = DEFAULTS["init"],
-        init_range: float | None = None,
-        boundary: str | None = DEFAULTS["boundary"],
-        vocabulary: Iterable[str] | None = None,
-        max_vocabulary: int | None = None,
-        min_count: int = DEFAULTS["min_count"],
-        unknown: bool = DEFAULTS["unknown"],
-        tokenizer: Tokenizer | None = None,
-        softmax_classes: int | str | None = DEFAULTS["softmax_classes"],
-        seed: int = DEFAULTS["seed"],
-        kernels: str | None = None,
-    ) -> None:
-        if output == "linear":
-            raise CascadeError(
-                "linear outputs cannot be word probabilities; use softmax or logistic"
-            )
+    @takes(WordOptions)
+    def __init__(self, hidden: str | None = None, **options: Unpack[WordOptions]) -> None:
         layers, sizing = hidden_layers(hidden, SMALL_LAYERS)
-        design = Design(layers, activation, output, loss, initial_context, init, init_range)
-        if isinstance(softmax_classes, str):
-            only_known("softmax_classes", [softmax_classes], ["auto", LEARNED])
-        elif softmax_classes is not None:
-            whole("softmax_classes", softmax_classes)
-        if softmax_classes == "auto" and not design.can_factor:
-            softmax_classes = None
-        boundary = None if boundary is None else normal_word(boundary)
-        words = given_vocabulary(vocabulary, boundary, unknown=unknown)
-        task = Words(
-            None if softmax_classes == LEARNED else words,
-            boundary,
-            given_tokenizer(tokenizer),
-            softmax_classes=softmax_classes,
-            unordered=tuple(words or ()) if softmax_classes == LEARNED else (),
-            **checked(
-                MODEL,
-                {"max_vocabulary": max_vocabulary, "min_count": min_count, "unknown": unknown},
-            ),
-        )
-        super().__init__(task, design, seed, kernels, sizing)
-
-    def part(self, name: str | int) -> Reader:
-        """The `primary`, a stage by its name, or the `gate`, which is the model itself."""
-        proper = self._members.part(name)
-        return self if proper == GATE else (Part if proper == PRIMARY else Stage)(self, str(name))
-
-    def fit(self, text: Text, **options: Unpack[FitOptions]) -> Self:
-        """Train for `epochs` more. The first fit fixes the vocabulary.
-
-        Options that are left out are as they were last given, or else follow from the text.
-        """
-        return self._fit(text, options)
-
-    def resume(self, text: Text, **options: Unpack[RunOptions]) -> Self:
-        """Finish an interrupted `fit`, on the same text, with its stored options."""
-        return self._resume(text, options)
+        design = Design.of(layers, options)
+        super().__init__(Words.for_design(design, options), design, options, sizing)

@@ -3,53 +3,81 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, Unpack, overload
 
 import numpy as np
 
 from cascade.data import Pairs, Text, Tokenizer, Vocabulary
 from cascade.data.corpus import is_one_line
 from cascade.data.ragged import rows_and_positions
-from cascade.engine.design import Design, hidden_layers
-from cascade.engine.options import DEFAULTS, MODEL, PRIMARY, FitOptions, RunOptions
-from cascade.engine.training import checked
-from cascade.errors import CascadeError
+from cascade.engine.design import Design, ModelOptions, hidden_layers
+from cascade.engine.each import Varying
+from cascade.engine.options import PRIMARY, FitOptions, RunOptions, takes
 from cascade.limits import require_memory
-from cascade.models.model import Model, ModelView, require_task
-from cascade.tasks.lexicon import NO_CUE, Cues, Lexicon, PairsLike
-from cascade.tasks.transduction import Transduction, terminators_of
-from cascade.tasks.words import given_tokenizer
+from cascade.models.model import Single, Trainable
+from cascade.models.populations import Population
+from cascade.tasks.cues import NO_CUE, Cues
+from cascade.tasks.transduction import PairsLike, Transduction
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def is_transducer(model: object) -> bool:
-    """Whether it is a Transducer or a population of them."""
-    return isinstance(model, ModelView) and isinstance(model.task, Transduction)
-
-
-def transduction_of(model: object, name: str = "the model") -> Transduction:
-    return require_task(model, Transduction, "a Transducer", name)
+# What it writes for one source, and for several.
+Line = TypeVar("Line", covariant=True)
+Lines = TypeVar("Lines", covariant=True)
 
 
-class Transforming(ModelView):
+class TransducerOptions(ModelOptions, total=False):
+    hold_cue: bool | None
+    feedback: bool | None
+    terminators: Iterable[str] | None
+    vocabulary: Pairs | Iterable[str] | None
+    unknown: bool
+    tokenizer: Tokenizer | None
+
+
+class Transducing(Trainable[Transduction], Generic[Line, Lines]):
     """Writing transformed sentences. A population gives a list, with an answer for each member."""
+
+    task_type = Transduction
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The source words and cues, in the order of the input units. Feedback units follow."""
+        return self.task.vocabulary
 
     @property
     def output_vocabulary(self) -> Vocabulary:
         """The target words and terminators, in the order of the output units."""
-        return transduction_of(self).lexicon.outputs
+        return self.task.output_names
 
     @property
     def cues(self) -> list[str]:
         """The cues, or their tags, that it has been trained on."""
-        return [cue for cue in transduction_of(self).cues if cue != NO_CUE]
+        return [cue for cue in self.task.cues if cue != NO_CUE]
 
+    def fit(self, pairs: Varying[PairsLike], **options: Unpack[FitOptions]) -> Self:
+        """Train for `epochs` more. The first fit fixes the vocabulary.
+
+        Options that are left out are as they were last given, or else follow from the pairs.
+        """
+        return self._fit(pairs, options)
+
+    def resume(self, pairs: Varying[PairsLike], **options: Unpack[RunOptions]) -> Self:
+        """Finish an interrupted `fit`, on the same pairs, with its stored options."""
+        return self._resume(pairs, options)
+
+    @overload
+    def transform(
+        self, sources: str, cue: Cues = None, *, max_length: int | None = None
+    ) -> Line: ...
+    @overload
     def transform(
         self, sources: Text | Pairs, cue: Cues = None, *, max_length: int | None = None
-    ) -> Any:
+    ) -> Lines: ...
+    def transform(
+        self, sources: Text | Pairs, cue: Cues = None, *, max_length: int | None = None
+    ) -> object:
         """What it writes, as a string for a line and otherwise as a list of strings.
 
         Args:
@@ -60,10 +88,9 @@ class Transforming(ModelView):
             max_length: Stop after so many words if no terminator has come. By default, two more
                 than twice the longer of the source and the longest target of training.
         """
-        members = self.networks
-        written = transduction_of(self).written(members, sources, cue, max_length)
-        lines = [list(map(" ".join, each)) for each in written]
-        return members.own([each[0] for each in lines] if is_one_line(sources) else lines)
+        written = self.task.written(self.networks, sources, cue, max_length)
+        lines = [list(map(" ".join, own)) for own in written]
+        return self.networks.for_user([own[0] for own in lines] if is_one_line(sources) else lines)
 
     def activations(
         self, sources: Text | Pairs, cue: Cues = None, *, max_length: int | None = None
@@ -75,33 +102,31 @@ class Transforming(ModelView):
         """
         import pandas as pd
 
-        task, members = transduction_of(self), self.networks
+        task, networks = self.task, self.networks
         prompts, words = task.prompts(sources, cue), np.array(self.output_vocabulary, object)
-        decoded = task.decode(members, prompts, max_length)
+        decoded = task.decode(networks, prompts, max_length)
         require_memory(100 * len(words) * sum(len(ids) for ids, _ in decoded), "the table")
-        tables, labels = [], members.labels.items()
-        for position, (ids, offsets) in enumerate(decoded):
-            rows, places = rows_and_positions(offsets)
+        tables, labels = [], networks.labels
+        for member, (ids, offsets) in enumerate(decoded):
             values = np.empty(0, np.float32)
             if len(ids):  # a member that has diverged writes nothing
-                member = members.select([position], population=False)
-                data, steps = task.wiring.teaching(prompts, ids, offsets)
-                values = member.predict(data, PRIMARY, "outputs")["outputs"][0, steps]
-            step = {"sentence": rows + 1, "position": places + 1, "output": words[ids]}
-            columns: dict[str, object] = {
-                **{
-                    name: np.repeat(own[position : position + 1], values.size)
-                    for name, own in labels
-                },
-                **{name: np.repeat(column, len(words)) for name, column in step.items()},
-                "word": np.tile(words, len(ids)),
-                "activation": values.ravel(),
-            }
+                steps, writing = task.wiring.teaching(prompts, ids, offsets)
+                found = networks.member(member).predict(steps, PRIMARY, "outputs")
+                values = found["outputs"][0, writing].ravel()
+            rows, places = rows_and_positions(offsets)
+            by_step = {"sentence": rows + 1, "position": places + 1, "output": words[ids]}
+            columns = {name: own[[member]].repeat(values.size) for name, own in labels.items()}
+            columns |= {name: column.repeat(len(words)) for name, column in by_step.items()}
+            columns |= {"word": np.tile(words, len(ids)), "activation": values}
             tables.append(pd.DataFrame(columns))
         return pd.concat(tables, ignore_index=True)
 
 
-class Transducer(Model, Transforming):
+class TransducerPopulation(Transducing[list[str], list[list[str]]], Population["Transducer"]):
+    pass
+
+
+class Transducer(Transducing[str, list[str]], Single):
     """A Simple Recurrent Network that transforms sequences, as in Frank & Mathis.
 
     It reads a source one word a step, then a cue: all its tags at once, or the input `<no-cue>`.
@@ -110,6 +135,8 @@ class Transducer(Model, Transforming):
     Args:
         hidden: The hidden layers, such as `100R`. R is an Elman layer; GRU and LSTM are gated.
             By default they are `128GRU`, and then `hold_cue` and `feedback` are on.
+
+    Keyword Args:
         hold_cue: Keep the cue on while it writes.
         feedback: Give it its previous output as an input; in training, the previous target.
         terminators: Words that already end every target, such as `[".", "?"]`, and stay in the
@@ -122,64 +149,14 @@ class Transducer(Model, Transforming):
     The other arguments are as for `Network`.
     """
 
-    _kind = "Transducer"
-    _task_type = Transduction
+    population_type: type[TransducerPopulation] = TransducerPopulation
 
-    def __init__(
-        self,
-        hidden: str | None = None,
-        *,
-        hold_cue: bool | None = None,
-        feedback: bool | None = None,
-        terminators: Iterable[str] | None = None,
-        activation: str = DEFAULTS["activation"],
-        initial_context: float | None = None,
-        init: str = "orthogonal",
-        init_range: float | None = None,
-        vocabulary: Pairs | Iterable[str] | None = None,
-        unknown: bool = DEFAULTS["unknown"],
-        tokenizer: Tokenizer | None = None,
-        seed: int = DEFAULTS["seed"],
-        kernels: str | None = None,
-    ) -> None:
+    @takes(TransducerOptions, init="orthogonal")
+    def __init__(self, hidden: str | None = None, **options: Unpack[TransducerOptions]) -> None:
         layers, sizing = hidden_layers(hidden, "128GRU")
-        design = Design(layers, activation, "softmax", None, initial_context, init, init_range)
-        if not any(cell for _, cell in design.layers):
-            raise CascadeError(
-                f"the layers {hidden!r} cannot remember a source; mark one with R, as in '100R'"
-            )
-        given = checked(MODEL, {"hold_cue": hold_cue, "feedback": feedback, "unknown": unknown})
-        task = Transduction(
-            hold_cue=hidden is None if hold_cue is None else given["hold_cue"],
-            feedback=hidden is None if feedback is None else given["feedback"],
-            unknown=given["unknown"],
-            terminators=terminators_of(terminators),
-            tokenizer=given_tokenizer(tokenizer),
-        )
-        if isinstance(vocabulary, Pairs):
-            task = task.with_words_of([vocabulary])
-        elif vocabulary is not None:
-            words = Vocabulary(vocabulary)
-            task = replace(
-                task,
-                known=Lexicon.of(
-                    words, [w for w in words if w != NO_CUE], task.terminators, task.unknown
-                ),
-            )
-        super().__init__(task, design, seed, kernels, sizing)
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        """The source words and cues, in the order of the input units. Feedback units follow."""
-        return transduction_of(self).lexicon.inputs
-
-    def fit(self, pairs: PairsLike, **options: Unpack[FitOptions]) -> Self:
-        """Train for `epochs` more. The first fit fixes the vocabulary.
-
-        Options that are left out are as they were last given, or else follow from the pairs.
-        """
-        return self._fit(pairs, options)
-
-    def resume(self, pairs: PairsLike, **options: Unpack[RunOptions]) -> Self:
-        """Finish an interrupted `fit`, on the same pairs, with its stored options."""
-        return self._resume(pairs, options)
+        design = Design.of(layers, options)
+        design.require_recurrence_for("a source")
+        for name in ("hold_cue", "feedback"):
+            if options[name] is None:
+                options[name] = hidden is None
+        super().__init__(Transduction.from_options(options), design, options, sizing)

@@ -11,6 +11,4 @@ from cascade.reference.network import Network
 from cascade.reference.segmentation import KMeans, start_prototypes
 from cascade.reference.training import Optimizer, Stage, train
 
-__all__ = ["Descent", "KMeans", "Network", "Optimizer", "Stage", "start_prototypes", "train"]
-
-Descent = Optimizer  # its name in release 0.1
+__all__ = ["KMeans", "Network", "Optimizer", "Stage", "start_prototypes", "train"]

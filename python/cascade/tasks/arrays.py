@@ -1,17 +1,19 @@
 """Users' arrays of inputs and targets as the core's ragged sequences."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cascade.data.patterns import Patterns
 from cascade.data.ragged import offsets_of
-from cascade.engine import Architecture, Data
+from cascade.engine import Architecture, Steps
 from cascade.errors import CascadeError
+
+Sequences: TypeAlias = Sequence[ArrayLike] | NDArray[Any]
 
 
 class _Ids(np.ndarray[Any, Any]):
@@ -52,8 +54,9 @@ def _joined(sequences: object, what: str, units: int) -> tuple[NDArray[Any], NDA
 
     ids = arrays[0].dtype.kind in "iu"
     for dtype, shape in {(array.dtype, array.shape[1:]) for array in arrays}:
-        as_ids = dtype.kind in "iu" and len(shape) <= (what == "inputs")
-        if not (as_ids if ids else dtype.kind in "fb" and shape == (units,)):
+        are_ids = dtype.kind in "iu" and (not shape or (len(shape) == 1 and what == "inputs"))
+        are_rows = dtype.kind in "fb" and shape == (units,)
+        if not (are_ids if ids else are_rows):
             raise CascadeError(
                 f"found {what} of {dtype} shaped {('steps', *shape)}; expected integer ids shaped "
                 f"(steps,) or floats shaped (steps, {units}), the same kind in every sequence"
@@ -94,29 +97,27 @@ def input_steps(sequence: object, units: int) -> NDArray[Any]:
     return _joined([sequence], "inputs", units)[0]
 
 
-def as_sequence(steps: NDArray[Any]) -> Data:
+def as_sequence(steps: NDArray[Any]) -> Steps:
     """Of ids or rows that have been checked."""
     if steps.dtype.kind == "f":
-        return Data(offsets_of([len(steps)]), input_rows=np.ascontiguousarray(steps, np.float32))
-    return Data(offsets_of([len(steps)]), input_ids=steps)
+        return Steps(offsets_of([len(steps)]), input_rows=np.ascontiguousarray(steps, np.float32))
+    return Steps(offsets_of([len(steps)]), input_ids=steps)
 
 
 def sequences_of(
-    architecture: Architecture,
-    inputs: object,
-    targets: object = None,
-    classes: ArrayLike | None = None,
-) -> Data:
-    """Lists of sequences as data. NaN is no target."""
-    steps, lengths = _joined(inputs, "inputs", architecture.inputs)
+    units: tuple[int, int], inputs: object, targets: object = None, classes: ArrayLike | None = None
+) -> Steps:
+    """From lists of sequences, for so many input and output units. NaN is no target."""
+    steps, lengths = _joined(inputs, "inputs", units[0])
     arrays: dict[str, Any] = {"input_ids" if steps.dtype == np.int32 else "input_rows": steps}
     if targets is not None:
-        wanted, target_lengths = _joined(targets, "targets", architecture.outputs)
+        wanted, target_lengths = _joined(targets, "targets", units[1])
         if len(lengths) != len(target_lengths):
             raise CascadeError(
                 f"found {len(lengths)} sequences of inputs and {len(target_lengths)} of targets"
             )
-        for at in np.flatnonzero(lengths != target_lengths)[:1]:
+        if (differ := lengths != target_lengths).any():
+            at = differ.argmax()
             raise CascadeError(
                 f"sequence {at} has {lengths[at]} inputs and {target_lengths[at]} targets; "
                 "expected one target a step, with -1 or a row of NaN for none"
@@ -125,13 +126,13 @@ def sequences_of(
             arrays["target_ids"] = wanted
         else:
             arrays |= dense_targets(wanted)
-    return Data(offsets_of(lengths), **arrays, **numbered_classes(classes))
+    return Steps(offsets_of(lengths), **arrays, **numbered_classes(classes))
 
 
 def dense_targets(
     wanted: NDArray[np.float32], weights: NDArray[np.float64] | None = None
 ) -> dict[str, Any]:
-    """The arrays of `Data` for rows with NaN where there is no target. It overwrites those."""
+    """The arrays of `Steps` for rows with NaN where there is no target. It overwrites those."""
     missing = np.isnan(wanted)
     scored = ~missing.all(axis=1)
     wanted[missing] = 0
@@ -148,22 +149,22 @@ def numbered_classes(classes: ArrayLike | None) -> dict[str, Any]:
     return {"output_classes": np.unique(classes, return_inverse=True)[1].astype(np.int32)}
 
 
-def target_rows(data: Data, units: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+def target_rows(steps: Steps, units: int) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     """Which steps have a target, and those targets as vectors."""
-    if data.target_ids.size:
-        scored = data.target_ids >= 0
-        rows = (data.target_ids[scored, None] == np.arange(units)).astype(np.float32)
+    if steps.target_ids.size:
+        scored = steps.target_ids >= 0
+        rows = (steps.target_ids[scored, None] == np.arange(units)).astype(np.float32)
     else:
-        scored = data.scored.astype(bool)
-        rows = data.target_rows.reshape(-1, units)[scored]
+        scored = steps.scored.astype(bool)
+        rows = steps.target_rows.reshape(-1, units)[scored]
     if not scored.any():
         raise CascadeError("no step of the data has a target")
     return scored, rows
 
 
-def target_weights(data: Data, scored: NDArray[np.bool_]) -> NDArray[np.float32]:
+def target_weights(steps: Steps, scored: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Those of the scored steps' units, or what broadcasts to them."""
-    weights = data.target_weights
+    weights = steps.target_weights
     return weights.reshape(len(scored), -1)[scored] if weights.size else np.ones(1, np.float32)
 
 
@@ -202,15 +203,6 @@ def require_one_sequence(inputs: object) -> None:
             "found lists of ids, which could be several sequences or the steps of one; pass "
             "sequences to forward_all, or a step's ids as a set: [{0, 2}, {1}]"
         )
-
-
-def output_classes(classes: object, words: Sequence[str]) -> NDArray[np.int32]:
-    """A number for each word's class. A word that `classes` lacks is a class of its own."""
-    if not isinstance(classes, Mapping):
-        raise CascadeError(f"valid_classes is {classes!r:.60}; expected a dict by word")
-    numbers: dict[object, int] = {}
-    labels = [classes.get(word, (word,)) for word in words]
-    return np.array([numbers.setdefault(x, len(numbers)) for x in labels], np.int32)
 
 
 def one_step(given: object, what: str, units: int) -> int | NDArray[Any]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from cascade.data import (
     BOUNDARY,
     Corpus,
+    Encoded,
     LabeledStrings,
     Strings,
-    Text,
-    Tokenizer,
     Vocabulary,
     encode,
 )
@@ -26,19 +25,17 @@ from cascade.data.labeled import as_strings, typed
 from cascade.data.ragged import Selection, gather, offsets_of, row_chunks
 from cascade.data.spelling import Spelling, are_unspaced
 from cascade.data.vocabulary import given_vocabulary
-from cascade.engine import Architecture, Archive, Data
-from cascade.engine.design import Design
+from cascade.engine import Archive, Steps
 from cascade.engine.each import Varying, distinct
-from cascade.engine.members import Members
-from cascade.engine.options import PRIMARY
-from cascade.engine.stored import Metadata
-from cascade.engine.training import Settings, Training
+from cascade.engine.networks import Networks
+from cascade.engine.options import PRIMARY, Settings
+from cascade.engine.packing import Metadata
 from cascade.errors import CascadeError
 from cascade.limits import MAX_CLUSTERS, require_at_most
 from cascade.tasks import first_defaults
 from cascade.tasks.defaults import Situation, for_strings
-from cascade.tasks.lexicon import used_words
-from cascade.tasks.task import Task
+from cascade.tasks.task import Rows, ShownSteps
+from cascade.tasks.text import TextTask, used_words
 
 END = BOUNDARY  # the input at which the label is due
 _MOST_TIMES = 30  # that a short string is shown in an epoch
@@ -46,34 +43,50 @@ _FEW_STRINGS = 8  # distinct ones, which may well be meant as a symbol each
 _BLOCK = 1 << 23  # outputs held at once
 
 
-@dataclass(frozen=True)
-class Classification(Task[LabeledStrings]):
+@dataclass(frozen=True, kw_only=True)
+class Classification(TextTask[LabeledStrings]):
     """The outputs are the labels and then, with `next_symbol`, the inputs again."""
 
-    tokenizer: Tokenizer
+    model_name = "Classifier"
+    data_type = LabeledStrings
+    takes_context_options = False
+
     next_symbol: bool = False
     favour_short: bool = True
-    unknown: bool = False
-    known: Vocabulary | None = None
     names: tuple[str, ...] = ()  # of the labels
     lengths: tuple[int, ...] = ()  # the least and the most that it has been trained on
-    literal: bool = False  # as in a Spelling
+
+    @property
+    def is_sized(self) -> bool:
+        return self.known is not None and bool(self.names)
 
     @property
     def vocabulary(self) -> Vocabulary:
-        if self.known is None or not self.names:
+        if not self.is_sized:
             raise CascadeError("the model has no labels yet: fit it")
-        return self.known
+        return super().vocabulary
 
     @property
     def labels(self) -> NDArray[Any]:
         return typed(self.names)
+
+    @property
+    def answer_names(self) -> Sequence[str]:
+        return self.names
+
+    @property
+    def output_names(self) -> Sequence[str]:
+        if self.next_symbol and self.is_sized:
+            return [*self.names, *(f"next {symbol}" for symbol in self.vocabulary)]
+        return self.names
 
     @cached_property
     def spelling(self) -> Spelling:
         """A string may not hold END, so that is a marker like any other."""
         symbols = self.known and Vocabulary(symbol for symbol in self.known if symbol != END)
         return Spelling(self.tokenizer, symbols, literal=self.literal)
+
+    # Training
 
     def read(self, data: object) -> LabeledStrings:
         if isinstance(data, os.PathLike):
@@ -90,26 +103,19 @@ class Classification(Task[LabeledStrings]):
         split = self.spelling.for_training(data.strings)
         return data if split is data.strings else LabeledStrings(split, data.labels.tolist())
 
-    def strings(self, given: Text | LabeledStrings) -> Corpus:
-        found = Strings.load(given) if isinstance(given, os.PathLike) else as_strings(given)
-        return self.spelling.apply(found)
-
     def with_symbols_of(self, sets: Sequence[LabeledStrings]) -> Self:
         """If strings are written without spaces, as 0110 is, a symbol is a character."""
         task = self
         if are_unspaced([self.read(own).strings for own in sets], _FEW_STRINGS):
-            task = replace(self, tokenizer=replace(self.tokenizer, characters=True))
+            task = self.by_characters()
         used = {symbol for own in sets for symbol in used_words(task.read(own).strings)}
         return replace(task, known=given_vocabulary(sorted(used), END, unknown=self.unknown))
 
     def extended(self, data: Varying[LabeledStrings]) -> Self:
         task = self if self.known else self.with_symbols_of(distinct(data))
         sets = [task.read(own) for own in distinct(data)]
-        lengths = [
-            *self.lengths,
-            *(f(np.diff(s.strings.offsets)) for s in sets for f in (min, max)),
-        ]
-        task = replace(task, lengths=(int(min(lengths)), int(max(lengths))), literal=False)
+        lengths = np.concatenate([self.lengths, *(np.diff(own.strings.offsets) for own in sets)])
+        task = replace(task, lengths=(int(lengths.min()), int(lengths.max())), literal=False)
         if self.names:
             return task
         labels = np.unique(typed([str(label) for own in sets for label in set(own.labels)]))
@@ -120,137 +126,137 @@ class Classification(Task[LabeledStrings]):
         require_at_most(len(labels), MAX_CLUSTERS, "distinct labels")
         return replace(task, names=tuple(map(str, labels)))
 
-    @classmethod
-    def gathered(cls, tasks: Sequence[Self]) -> Self:
-        lengths = [length for task in tasks for length in task.lengths]
-        like = next((task for task in tasks if task.names), tasks[0])
-        return replace(like, lengths=(min(lengths), max(lengths)) if lengths else ())
-
-    @property
-    def terms(self) -> dict[str, object]:
-        settings = {
-            name: getattr(self, name)
-            for name in ("tokenizer", "next_symbol", "favour_short", "unknown")
-        }
-        return {"vocabulary": self.known, "labels": self.names or None, **settings}
-
-    def architecture(self, design: Design) -> Architecture | None:
-        if self.known is None or not self.names:
-            return None
-        inputs = len(self.known)
-        return design.architecture(inputs, len(self.names) + inputs * self.next_symbol)
-
-    def inputs(self, strings: Corpus) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """Each string and then END, as ids and offsets."""
+    def encode(self, strings: Corpus) -> Encoded:
         text, end = encode(strings, self.vocabulary, None), self.vocabulary.index(END)
-        for step in np.flatnonzero(text.tokens == end)[:1]:
-            place = place_of(strings, int(np.searchsorted(text.offsets, step, "right")) - 1)
+        if (misplaced := np.flatnonzero(text.tokens == end)).size:
+            row = int(np.searchsorted(text.offsets, misplaced[0], "right")) - 1
             raise CascadeError(
-                f"{place}: found {END} in a string; the classifier adds it itself, at the end"
+                f"{place_of(strings, row)}: found {END} in a string; the classifier adds it "
+                "itself, at the end"
             )
-        return np.insert(text.tokens, text.offsets[1:], end), offsets_of(np.diff(text.offsets) + 1)
+        ends = text.offsets[1:]
+        offsets = offsets_of(np.diff(text.offsets) + 1)
+        return Encoded(np.insert(text.tokens, ends, end), offsets, np.insert(text.unknown, ends, 0))
 
-    def numbers(self, data: LabeledStrings) -> NDArray[np.int32]:
+    def label_units(self, data: LabeledStrings) -> NDArray[np.int32]:
         """Each string's output unit."""
         units = {name: unit for unit, name in enumerate(self.names)}
         found = np.array([units.get(str(label), -1) for label in data.labels.tolist()], np.int32)
-        for row in np.flatnonzero(found < 0)[:1].tolist():
+        if (found < 0).any():
+            row = int(found.argmin())
             raise CascadeError(
                 f"{place_of(data.strings, row)}: found the label {data[row][1]!r:.40}; expected "
                 f"one of {', '.join(self.names):.200}"
             )
         return found
 
-    def _labeled(self, data: LabeledStrings, next_symbol: bool, rows: Selection) -> Data:
-        (inputs, offsets), numbers = self.inputs(data.strings), self.numbers(data)
-        targets = np.full(len(inputs), -1, np.int32)
+    def _steps(self, data: LabeledStrings, next_symbol: bool, rows: Selection) -> Steps:
+        text, units = self.encode(data.strings), self.label_units(data)
+        targets = np.full(len(text.tokens), -1, np.int32)
         if next_symbol:  # of two labels, the second is for the strings of the language
-            members = (numbers == 1) | (len(self.names) > 2)
-            following = np.roll(inputs, -1) + len(self.names)
-            np.copyto(targets, following, where=members.repeat(np.diff(offsets)))
-        targets[offsets[1:] - 1] = numbers
-        (inputs, ends), (targets, _) = (gather(ids, offsets, rows) for ids in (inputs, targets))
-        return Data(ends, input_ids=inputs, target_ids=targets)
+            in_language = (units == 1) | (len(self.names) > 2)
+            following = np.roll(text.tokens, -1) + len(self.names)
+            np.copyto(targets, following, where=in_language.repeat(np.diff(text.offsets)))
+        targets[text.offsets[1:] - 1] = units
+        inputs, offsets = gather(text.tokens, text.offsets, rows)
+        return Steps(offsets, input_ids=inputs, target_ids=gather(targets, text.offsets, rows)[0])
 
-    def steps(self, data: LabeledStrings, design: Design) -> Data:
+    def steps(self, data: LabeledStrings) -> Steps:
         data = self.read(data)  # the first fit has chosen its tokenizer since
         lengths = np.diff(data.strings.offsets) + 1
         usual = np.quantile(lengths, 0.7, method="lower")
         times = np.rint((usual / lengths) ** 2).clip(1, _MOST_TIMES if self.favour_short else 1)
         # In rounds, so that an order that is not shuffled does not repeat a string at once.
         rows = np.concatenate([np.flatnonzero(times > n) for n in range(int(times.max()))])
-        return self._labeled(data, self.next_symbol, rows)
+        return self._steps(data, self.next_symbol, rows)
 
-    def valid_steps(self, training: Training, design: Design) -> Data:
-        if training["valid_marks"] is not None or training["valid_classes"] is not None:
+    def valid_steps(self, valid: object, marks: Any, classes: Any) -> Steps:
+        if marks is not None or classes is not None:
             raise CascadeError("a Classifier is validated on its labels, without marks or classes")
-        return self._labeled(self.read(training["valid"]), False, slice(None))
+        return self._steps(self.read(valid), False, slice(None))
 
     def defaults(self, fit: Situation, data: LabeledStrings) -> Settings:
-        if fit.asked["carry_context"] or fit.asked["reset_every"] is not None:
-            raise CascadeError(
-                "a Classifier reads each string afresh and whole, so it takes neither "
-                "carry_context nor reset_every"
-            )
-        if fit.is_old:
+        if fit.has_first_defaults:
             return first_defaults.for_examples(fit, "strings", len(data))
         return for_strings(fit, len(data))
 
-    def probabilities(self, members: Members, strings: Corpus) -> NDArray[np.float32]:
-        """(members, strings, labels)."""
-        count = len(members.seeds)
-        inputs, offsets = (
-            self.inputs(self.strings(strings)) if len(strings) else (None, offsets_of([]))
-        )
-
-        def blocks() -> Iterator[NDArray[np.float32]]:
-            yield np.zeros((count, 0, len(self.names)), np.float32)
-            for rows in row_chunks(offsets, _BLOCK // (count * members.architecture().outputs)):
-                ends = offsets[rows.start : rows.stop + 1]
-                assert inputs is not None
-                data = Data(ends - ends[0], input_ids=inputs[ends[0] : ends[-1]])
-                outputs = members.predict(data, PRIMARY, "outputs")["outputs"]
-                yield outputs[:, ends[1:] - ends[0] - 1, : len(self.names)]
-
-        found = np.concatenate(list(blocks()), axis=1)
-        return np.asarray(found / found.sum(axis=2, keepdims=True))
-
-    def likeliest(self, members: Members, chances: NDArray[np.float32]) -> NDArray[Any]:
-        """The labels of those probabilities; None for a member that has diverged."""
-        labels = self.labels.astype(object)[chances.argmax(axis=2)]
-        labels[members.diverged] = None
-        return np.asarray(labels)
-
-    def hits(self, members: Members, data: LabeledStrings) -> NDArray[np.float64]:
-        """1 where the label is right, (members, strings); NaN for a member that has diverged."""
-        right = self.probabilities(members, data.strings).argmax(axis=2) == self.numbers(data)
-        return np.where(members.diverged[:, None], np.nan, right)
-
-    def losses(self, members: Members, valid: object, steps: Data) -> NDArray[np.float64]:
+    def losses(self, networks: Networks, valid: object, steps: Steps) -> NDArray[np.float64]:
         data = self.read(valid)
-        found = self.probabilities(members, data.strings).astype(np.float64)
+        found = self.label_chances(networks, data.strings).astype(np.float64)
         # From the wrong labels' share, which single precision keeps where the right one's is 1.
-        right = np.arange(len(self.names)) == self.numbers(data)[:, None]
+        right = np.arange(len(self.names)) == self.label_units(data)[:, None]
         odds = (found * ~right).sum(axis=2) / (found * right).sum(axis=2).clip(1e-38)
         return np.asarray(np.log1p(odds).mean(axis=1))
+
+    # Answers
+
+    def strings(self, data: Any) -> Corpus:
+        found = Strings.load(data) if isinstance(data, os.PathLike) else as_strings(data)
+        return self.spelling.apply(found)
+
+    def label_chances(self, networks: Networks, strings: Corpus) -> Rows:
+        members, labels = len(networks.seeds), len(self.names)
+        if not len(strings):
+            return np.zeros((members, 0, labels), np.float32)
+        text, blocks = self.encode(self.strings(strings)), []
+        for rows in row_chunks(text.offsets, _BLOCK // (members * len(self.output_names))):
+            ends = text.offsets[rows.start : rows.stop + 1]
+            steps = Steps(ends - ends[0], input_ids=text.tokens[ends[0] : ends[-1]])
+            outputs = networks.predict(steps, PRIMARY, "outputs")["outputs"]
+            blocks.append(outputs[:, ends[1:] - ends[0] - 1, :labels])
+        found = np.concatenate(blocks, axis=1)
+        return np.asarray(found / found.sum(axis=2, keepdims=True))
+
+    def likeliest(self, networks: Networks, chances: Rows) -> NDArray[Any]:
+        """The labels of those chances; None for a member that has diverged."""
+        labels = self.labels.astype(object)[chances.argmax(axis=2)]
+        labels[networks.diverged] = None
+        return np.asarray(labels)
+
+    def hits(self, networks: Networks, data: LabeledStrings) -> NDArray[np.float64]:
+        """1 where the label is right, (members, strings); NaN for a member that has diverged."""
+        right = self.label_chances(networks, data.strings).argmax(axis=2) == self.label_units(data)
+        return np.where(networks.diverged[:, None], np.nan, right)
+
+    # Populations and files
+
+    @property
+    def terms(self) -> dict[str, object]:
+        return super().terms | {"labels": self.names or None}
+
+    @classmethod
+    def joined(cls, tasks: Sequence[Self]) -> Self:
+        lengths = [length for task in tasks for length in task.lengths]
+        return replace(
+            super().joined(tasks), lengths=(min(lengths), max(lengths)) if lengths else ()
+        )
 
     def pack(self, archive: Archive) -> Metadata:
         if self.known is not None:
             archive.input_words, archive.boundary = list(self.known), -1
-            following = [f"next {word}" for word in self.known if self.next_symbol and self.names]
-            archive.output_words = [*self.names, *following]
-            archive.answers = len(self.names) if following else 0
-        return {k: v for k, v in asdict(replace(self, known=None)).items() if k != "known"}
+            archive.output_words = list(self.output_names)
+            archive.answers = len(self.names) if self.next_symbol else 0
+        return super().pack(archive)
 
-    @classmethod
-    def unpack(cls, archive: Archive, metadata: Metadata) -> Self:
-        return cls(
-            Tokenizer(**metadata["tokenizer"]),
-            bool(metadata["next_symbol"]),
-            bool(metadata["favour_short"]),
-            bool(metadata["unknown"]),
-            Vocabulary(words) if (words := archive.input_words) else None,
-            tuple(map(str, metadata["names"])),
-            tuple(map(int, metadata["lengths"])),
-            bool(metadata.get("literal", True)),
-        )
+    # Analyses
+
+    @property
+    def alphabet(self) -> Sequence[str]:
+        return self.vocabulary
+
+    def read_shown(self, data: Any) -> Any:
+        return data if isinstance(data, LabeledStrings) else as_strings(data)
+
+    def shown_as(self, data: object) -> str:
+        return "labels"
+
+    def shown_steps(self, networks: Networks, data: Any) -> ShownSteps:
+        text = self.encode(self.strings(data))
+        words = np.array(self.vocabulary, object)[text.tokens]
+        return ShownSteps.every(Steps(text.offsets, input_ids=text.tokens), word=words)
+
+    def due_outputs(self, data: Any, shown: ShownSteps) -> NDArray[np.integer[Any]]:
+        due = super().due_outputs(data, shown)
+        if isinstance(data, LabeledStrings):
+            due[shown.following < 0] = self.label_units(data)
+        return due

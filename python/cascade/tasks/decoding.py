@@ -1,17 +1,25 @@
-"""Free decoding: the most active output at each step, with no sight of any target."""
+"""How pairs become a network's steps, and how it writes with no sight of any target.
+
+    step     1  2  3  4      5    6    7
+    input    a  b  c  TRANS  -    -    -       with `hold_cue`, TRANS stays on
+    fed back -  -  -  -      c    b    a       with `feedback`, on units of their own
+    target   -  -  -  c      b    a    </s>
+
+The first output is due on the step of the cue, where all of its tags are on at once.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.ragged import Ids, Offsets, offsets_of, row_chunks
-from cascade.engine import Data
-from cascade.engine.members import Members
+from cascade.data.ragged import Ids, Offsets, gather, offsets_of, row_chunks, rows_and_positions
+from cascade.engine import Steps
+from cascade.engine.networks import Networks
 from cascade.engine.options import PRIMARY
-from cascade.tasks.cueing import Prompts, Wiring
 
 Ragged: TypeAlias = tuple[Ids, Offsets]
 
@@ -19,25 +27,89 @@ _STATES_AT_ONCE = 1 << 13  # members x sentences
 _STRIDE = 4  # steps a call where nothing is fed back: few are wasted past a terminator
 
 
+@dataclass(frozen=True, eq=False)
+class Prompts:
+    """Sources as ragged input ids, and each one's cue as ids, (prompts, tags), padded with -1."""
+
+    ids: Ids
+    offsets: Offsets
+    cues: Ids
+
+    def __len__(self) -> int:
+        return len(self.cues)
+
+    def __getitem__(self, rows: slice) -> Prompts:
+        return Prompts(*gather(self.ids, self.offsets, rows), self.cues[rows])
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What a network is given after the cue. Output i is fed back to input `feedback_from` + i."""
+
+    hold_cue: bool
+    feedback_from: int | None
+
+    def width(self, tags: int) -> int:
+        """Input ids a step, if a cue has up to so many tags."""
+        return tags + 1 if self.hold_cue and self.feedback_from is not None else tags
+
+    def after_cue(self, cues: Ids, previous: NDArray[np.integer]) -> Ids:
+        """The inputs, (steps, ids a step), of steps with these cues and outputs before them."""
+        inputs = np.full((len(cues), self.width(cues.shape[1])), -1, np.int32)
+        if self.hold_cue:
+            inputs[:, : cues.shape[1]] = cues
+        if self.feedback_from is not None:
+            inputs[:, -1] = self.feedback_from + previous
+        return inputs
+
+    def _up_to_cue(self, prompts: Prompts, outputs: Offsets) -> tuple[Ids, Offsets]:
+        """Inputs and offsets with room for `outputs`, filled as far as each cue."""
+        offsets = prompts.offsets + outputs
+        tags = prompts.cues.shape[1]
+        inputs = np.full((offsets[-1], self.width(tags)), -1, np.int32)
+        before = np.repeat(outputs[:-1], np.diff(prompts.offsets))
+        inputs[np.arange(len(before)) + before, 0] = prompts.ids
+        inputs[prompts.offsets[1:] + outputs[:-1], :tags] = prompts.cues
+        return inputs, offsets
+
+    def prompting(self, prompts: Prompts) -> Steps:
+        """Each source and its cue, so that a sequence's last step gives the first output."""
+        inputs, offsets = self._up_to_cue(prompts, offsets_of(np.ones(len(prompts), np.int64)))
+        return Steps(offsets, input_ids=inputs)
+
+    def teaching(
+        self, prompts: Prompts, targets: Ids, target_offsets: Offsets, classes: Ids | None = None
+    ) -> tuple[Steps, NDArray[np.int64]]:
+        """Whole sequences, in which the targets are what is fed back; and each target's step."""
+        inputs, offsets = self._up_to_cue(prompts, target_offsets)
+        rows, positions = rows_and_positions(target_offsets)
+        steps = np.arange(len(targets)) + prompts.offsets[1:][rows]
+        later = np.flatnonzero(positions)
+        inputs[steps[later]] = self.after_cue(prompts.cues[rows[later]], targets[later - 1])
+        due = np.full(len(inputs), -1, np.int32)
+        due[steps] = targets
+        return Steps(offsets, inputs, target_ids=due, output_classes=classes), steps
+
+
 def decode(
-    members: Members,
+    networks: Networks,
     wiring: Wiring,
     prompts: Prompts,
     ends: NDArray[np.bool_],
     limits: NDArray[np.int64],
 ) -> list[Ragged]:
-    """Each member's output ids for each prompt, with the terminator if one came in time.
+    """Each member's most active outputs for each prompt, with the terminator if one came in time.
 
     Args:
         ends: Which outputs are terminators.
         limits: The most outputs for each prompt.
     """
-    count = len(members.seeds)
+    count = len(networks.seeds)
     if count > 1 and wiring.feedback_from is not None:  # each member then has inputs of its own
-        alone = (members.select([i], population=True) for i in range(count))
+        alone = (networks.select([i]) for i in range(count))
         return [decode(member, wiring, prompts, ends, limits)[0] for member in alone]
     pieces = [
-        _decode_together(members, wiring, prompts[rows], ends, limits[rows])
+        _decode_together(networks, wiring, prompts[rows], ends, limits[rows])
         for rows in row_chunks(np.arange(len(prompts) + 1), max(64, _STATES_AT_ONCE // count))
     ]
     return [
@@ -50,17 +122,17 @@ def decode(
 
 
 def _decode_together(
-    members: Members,
+    networks: Networks,
     wiring: Wiring,
     prompts: Prompts,
     ends: NDArray[np.bool_],
     limits: NDArray[np.int64],
 ) -> list[Ragged]:
     wanted = ["most_active", "states"]
-    data = wiring.prompting(prompts)
-    found = members.predict(data, PRIMARY, *wanted)
-    words = found["most_active"][:, data.offsets[1:] - 1, None]  # (members, live prompts, steps)
-    sound = ~members.diverged  # a diverged member says nothing
+    steps = wiring.prompting(prompts)
+    found = networks.predict(steps, PRIMARY, *wanted)
+    words = found["most_active"][:, steps.offsets[1:] - 1, None]  # (members, live prompts, steps)
+    sound = ~networks.diverged  # a diverged member says nothing
     going = np.repeat(sound[:, None], len(prompts), axis=1)
     live, done, said = np.arange(len(prompts)), 0, []
     stride = _STRIDE if wiring.feedback_from is None else 1
@@ -74,9 +146,9 @@ def _decode_together(
             break
         live, going = live[needed], going[:, needed]
         inputs = wiring.after_cue(prompts.cues[live], words[0, needed, -1]).repeat(stride, axis=0)
-        data = Data(stride * np.arange(len(live) + 1), input_ids=inputs)
+        steps = Steps(stride * np.arange(len(live) + 1), input_ids=inputs)
         states = np.ascontiguousarray(found["states"][:, needed])
-        found = members.predict(data, PRIMARY, *wanted, states=states)
+        found = networks.predict(steps, PRIMARY, *wanted, states=states)
         words = found["most_active"].reshape(len(sound), len(live), stride)
     owners, ids = map(np.concatenate, zip(*said, strict=True))
     lengths = np.bincount(owners, minlength=len(sound) * len(prompts)).reshape(len(sound), -1)

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.engine import Architecture, Data
-from cascade.engine.training import Settings, Training
+from cascade.cascades.stages import stage_defaults
+from cascade.engine import Architecture, Steps
+from cascade.engine.design import LARGE_VOCABULARY
+from cascade.engine.options import Settings
+from cascade.engine.training import Training
 
-LARGE_VOCABULARY = 1000  # words
 SMALL_LAYERS = "32/32R"
 _EPOCHS = (10, 15, 20, 30, 40, 60)
 _TOLERANCE = {"R": 1, "GRU": 4, "LSTM": 8}  # gates let a layer be so much wider at one rate
@@ -25,10 +27,10 @@ class Situation:
     """What the rule sees of one member's fit. `last` is empty unless it has been trained."""
 
     asked: Training
-    data: Data
+    data: Steps
     network: Architecture
     last: Settings
-    is_old: bool  # whether it was stored by version 0.1
+    has_first_defaults: bool
 
     @property
     def sequences(self) -> int:
@@ -175,17 +177,10 @@ def for_vectors(fit: Situation, targets: int) -> Settings:
     return chosen
 
 
-def for_stages(primary: Training, data: Data) -> Settings:
-    """A stage has few weights, and its associator's high rate would multiply any decay."""
-    ticks = primary["update_every"] or int(data.offsets[-1]) / max(1, len(data.offsets) - 1)
-    rate = max(0.002, 0.01 * math.sqrt(min(1, primary["batch_size"] * ticks / 200)))
-    return {"learning_rate": round(rate, 4), "weight_decay": 0.0}
-
-
 def completed(fit: Situation, chosen: Settings) -> Training:
     """What was asked for, over what was chosen. The stages inherit only the first."""
     asked = fit.asked.given
-    training = Training({"shuffle_seed": 0 if fit.is_old else "own", **chosen, **asked})
-    own = chosen.get("stages", {}) if fit.is_old else for_stages(training, fit.data)
+    training = Training({"shuffle_seed": 0 if fit.has_first_defaults else "own", **chosen, **asked})
+    own = chosen.get("stages", {}) if fit.has_first_defaults else stage_defaults(training, fit.data)
     own = {name: own[name] for name in own if name in chosen and name not in asked}
     return Training(training.given | {"stages": own | dict(asked.get("stages", {}))})

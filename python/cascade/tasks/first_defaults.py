@@ -1,12 +1,13 @@
-"""The defaults of version 0.1, which the models that it stored keep. This file never changes."""
+"""The defaults of version 0.1, which the models that it stored keep. Its numbers never change."""
 
 import math
 
-from cascade.engine import Data
-from cascade.engine.members import Members
-from cascade.engine.training import Settings, Training
+from cascade.cascades.stages import with_counted_stages
+from cascade.engine import Steps
+from cascade.engine.networks import Networks
+from cascade.engine.options import Settings
+from cascade.engine.training import Training
 from cascade.tasks.defaults import Situation
-from cascade.tasks.nesting import with_counted_stages
 
 _FOR_EXAMPLES = {  # updates, most epochs, and options for any optimiser and for Adam
     "pairs": (30_000, 1000, {"clip": 1.0}, {"weight_decay": 0.1}),
@@ -15,10 +16,10 @@ _FOR_EXAMPLES = {  # updates, most epochs, and options for any optimiser and for
 }
 
 
-def chosen_first(asked: Training, members: Members, data: Data) -> Training:
+def chosen_first(asked: Training, networks: Networks, steps: Steps) -> Training:
     """These came before a task's own, and so owe nothing to them."""
-    asked = with_counted_stages(asked, members.stages, data)
-    return asked.over({"dropout": 0.0}) if members.kernels == "lanes" else asked
+    asked = with_counted_stages(asked, networks.stages, steps)
+    return asked.over({"dropout": 0.0}) if networks.kernels == "lanes" else asked
 
 
 def for_examples(fit: Situation, kind: str, examples: int) -> Settings:

@@ -1,30 +1,148 @@
-"""What a model needs to know of its kind of data."""
+"""Everything that depends on a model's kind of data. What a kind cannot do, this base refuses."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from cascade.engine import Architecture, Archive, Data
-from cascade.engine.design import Design, StageDesign
+from cascade.cascades.gate import Shares, likeliest_shares
+from cascade.data import Corpus, Encoded, Tokenizer, Vocabulary
+from cascade.data.formats import Loadable
+from cascade.data.ragged import Offsets, rows_and_positions
+from cascade.data.spelling import Spelling
+from cascade.engine import Architecture, Archive, Steps
+from cascade.engine.design import Design, StageDesign, fields_among
 from cascade.engine.each import Varying
 from cascade.engine.fitting import Fit
-from cascade.engine.gate import Shares, best_shares
-from cascade.engine.members import Members
-from cascade.engine.stored import Metadata
-from cascade.engine.training import Settings, Training
+from cascade.engine.networks import Arrays, Networks
+from cascade.engine.options import MODEL, Settings, checked
+from cascade.engine.packing import Metadata
 from cascade.errors import CascadeError
 from cascade.tasks.defaults import Situation
+from cascade.tasks.stepping import StepReader, Units
 
 D = TypeVar("D")  # the data, once it is read
+Names: TypeAlias = NDArray[np.object_]
+Rows: TypeAlias = NDArray[np.float32]
+Held: TypeAlias = ArrayLike | Set[int] | None  # an input, or several that are repeated
+
+NO_INPUT, VECTOR = "(none)", "(vector)"  # the words of steps that have none
 
 
+@dataclass(frozen=True)
+class ShownSteps:
+    """Data as an analysis runs it, and which of its steps are shown.
+
+    Attributes:
+        rows: The steps that are shown.
+        following: For each of those, the step that reads the next input, or -1.
+        labels: Columns with one entry a row: sentence, position, word, and perhaps more.
+        classes: Each row's class, if the data knows it.
+    """
+
+    run: Steps
+    rows: NDArray[np.int64]
+    following: NDArray[np.int64]
+    labels: Arrays
+    classes: Names | None = None
+
+    @classmethod
+    def every(
+        cls, run: Steps, classes: Names | None = None, ends: Offsets | None = None, **labels: Names
+    ) -> ShownSteps:
+        """`ends` are the sequences' offsets, if the context does not start afresh just there."""
+        offsets = run.offsets if ends is None else ends
+        sentences, positions = rows_and_positions(offsets)
+        rows = np.arange(len(sentences))
+        following = np.where(np.isin(rows + 1, offsets), -1, rows + 1)
+        places = {"sentence": sentences + 1, "position": positions + 1}
+        return cls(run, rows, following, places | labels, classes)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Task(ABC, Generic[D]):
-    """A task never changes, so models can share one, and a refused fit leaves no trace."""
+    """A task never changes, so models can share one, and a refused fit leaves no trace.
+
+    Its fields are made, compared and stored by their names. One that is named in the table of
+    options is a constructor's option, and the rest are what training teaches it.
+    """
+
+    model_name: ClassVar[str]  # of its public class, for messages
+    data_type: ClassVar[type[Loadable]]  # the kind of data that it takes
+    reads_words: ClassVar[bool] = False
+    predicts_words: ClassVar[bool] = False  # its outputs are the chances of its next input
+    takes_context_options: ClassVar[bool] = True
+    if_not_stored: ClassVar[Settings] = {}  # what a file meant, where that is not the default
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any], **own: Any) -> Self:
+        """`own` has the fields that are not a constructor's options just as they were given."""
+        given = {name: v for name, v in fields_among(cls, options).items() if name not in own}
+        return cls(**checked(MODEL, given), **own)
+
+    @classmethod
+    def is_of(cls, model: object) -> bool:
+        return isinstance(getattr(model, "task", None), cls)
+
+    @classmethod
+    def of(cls, model: Any, name: str = "the model") -> Self:
+        """For what serves one kind of model only, such as a metric: its task, or a refusal."""
+        if not cls.is_of(model):
+            raise CascadeError(f"{name} is a {type(model).__name__}; expected a {cls.model_name}")
+        task: Self = model.task
+        return task
+
+    def _refusal(self, expected: str) -> CascadeError:
+        return CascadeError(f"the model is a {self.model_name}; expected {expected}")
+
+    # Its units
+
+    @property
+    @abstractmethod
+    def input_names(self) -> Sequence[str]: ...
+
+    @property
+    @abstractmethod
+    def output_names(self) -> Sequence[str]: ...
+
+    @property
+    def answer_names(self) -> Sequence[str]:
+        """The leading outputs, which are its answer. Any others only help it to learn."""
+        return self.output_names
+
+    @property
+    def is_sized(self) -> bool:
+        """Whether its units are known yet."""
+        return True
+
+    def architecture(self, design: Design) -> Architecture:
+        """The primary's."""
+        return design.architecture(len(self.input_names), len(self.output_names))
+
+    @property
+    def spelling(self) -> Spelling:
+        """Of its inputs."""
+        return Spelling(Tokenizer(), None)
+
+    @property
+    def ids_per_step(self) -> int | None:
+        """The most input ids in a step, or None if it takes vectors too."""
+        return None
+
+    def with_ids_per_step(self, count: int) -> Self:
+        """As a learner that is given so many leaves it."""
+        return self
+
+    def step_reader(self) -> StepReader:
+        inputs, outputs = len(self.input_names), len(self.output_names)
+        return StepReader(Units("inputs", inputs), Units("targets", outputs))
+
+    # Training
 
     @abstractmethod
     def read(self, data: object) -> D:
@@ -34,73 +152,152 @@ class Task(ABC, Generic[D]):
         """The task once it has been trained on this data: with its words, say."""
         return self
 
-    @classmethod
-    def gathered(cls, tasks: Sequence[Self]) -> Self:
-        """That of a population of models with these tasks, which must agree on `terms`."""
-        return tasks[0]
-
-    @property
-    def terms(self) -> dict[str, object]:
-        """Whatever decides what the units stand for. None is yet to be decided."""
-        return {}
-
-    @abstractmethod
-    def architecture(self, design: Design) -> Architecture | None:
-        """The primary's, or None while its inputs and outputs are unknown."""
-
-    def stage_classes(self, stage: StageDesign) -> Sequence[int]:
-        """A given class for each input id; empty for k-means."""
-        raise CascadeError("this kind of model has no stages")
-
-    @abstractmethod
-    def steps(self, data: D, design: Design) -> Data:
-        """To train on."""
-
-    @abstractmethod
-    def valid_steps(self, training: Training, design: Design) -> Data:
-        """The options' validation data, with its marks and classes."""
-
-    def gate_steps(self, valid: object, members: Members) -> Data:
-        """What a gate is fitted on. Its targets are ids."""
-        raise CascadeError("this kind of model has no gate")
-
-    def as_scored(self, steps: Data, members: Members) -> Data:
-        """Steps for training or validation, in the form that `Members.predict` needs."""
-        return steps
-
-    def fitted_gate(self, members: Members, valid: object) -> Shares:
-        return best_shares(members, self.gate_steps(valid, members))
-
-    def automatic_gate(self, members: Members, data: object) -> Shares:
-        """From the training data."""
-        raise CascadeError("this kind of model has no gate")
-
-    def automatic_stages(self) -> list[dict[str, Any]]:
-        """The keywords of `add_stage` for each."""
-        raise CascadeError("this kind of model has no stages")
-
-    def losses(self, members: Members, valid: object, steps: Data) -> NDArray[np.float64]:
-        """Each member's mean in nats, over the targets of validation data with these steps."""
-        data, due = self.as_scored(steps, members), steps.target_ids >= 0
-        if steps.scored.size:
-            due &= steps.scored > 0
-        logs = members.predict(data, members.part(None), "log_probabilities", normalise=True)
-        return np.asarray(-logs["log_probabilities"][:, due].mean(axis=1, dtype=np.float64))
-
-    def prepare(self, fit: Fit, data: Varying[D]) -> None:
-        """Object to a fit, or get the members ready for it."""
-
     def layers_for(self, data: Varying[D]) -> str | None:
         """The hidden layers that suit the data, if that depends on it."""
         return None
 
     @abstractmethod
+    def steps(self, data: D) -> Steps:
+        """To train on."""
+
+    @abstractmethod
+    def valid_steps(self, valid: object, marks: Any, classes: Any) -> Steps:
+        """From the options `valid`, `valid_marks` and `valid_classes`."""
+
+    @abstractmethod
     def defaults(self, fit: Situation, data: D) -> Settings:
         """The options that suit the data."""
 
-    @abstractmethod
-    def pack(self, archive: Archive) -> Metadata: ...
+    def prepare(self, fit: Fit, data: Varying[D]) -> None:
+        """Object to a fit, or get the networks ready for it."""
+
+    def as_scored(self, steps: Steps, networks: Networks) -> Steps:
+        """Steps for training or validation, in the form that `Networks.predict` needs."""
+        return steps
+
+    def losses(self, networks: Networks, valid: object, steps: Steps) -> NDArray[np.float64]:
+        """Each member's mean in nats, over the targets of validation data with these steps."""
+        logs = networks.log_probabilities(self.as_scored(steps, networks), networks.part(None))
+        return np.asarray(-logs[:, counted_targets(steps)].mean(axis=1, dtype=np.float64))
+
+    # Stages
+
+    def stage_classes(self, stage: StageDesign) -> Sequence[int]:
+        raise self._refusal("a model that can have stages")
+
+    def automatic_stages(self) -> list[Settings]:
+        raise self._refusal("a model that can have stages")
+
+    def automatic_gate(self, networks: Networks, data: object) -> Shares:
+        """From the training data."""
+        raise self._refusal("a model that has a gate")
+
+    def gate_steps(self, valid: object, networks: Networks) -> Steps:
+        """What a gate is fitted on. Its targets are ids."""
+        raise self._refusal("a model that has a gate")
+
+    def fitted_gate(self, networks: Networks, valid: object) -> Shares:
+        return likeliest_shares(networks, self.gate_steps(valid, networks))
+
+    # Populations and files
+
+    @property
+    def terms(self) -> dict[str, object]:
+        """What the members of a population must agree on. None is yet to be decided."""
+        options = {name: value for name, value in vars(self).items() if name in MODEL}
+        return {name: "none" if value is None else value for name, value in options.items()}
 
     @classmethod
-    @abstractmethod
-    def unpack(cls, archive: Archive, metadata: Metadata) -> Self: ...
+    def joined(cls, tasks: Sequence[Self]) -> Self:
+        """That of a population of models with these tasks."""
+        return next((task for task in tasks if task.is_sized), tasks[0])
+
+    def pack(self, archive: Archive) -> Metadata:
+        """Words go in the archive, where C and C++ find them, and the other fields in JSON."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {
+            name: asdict(value) if isinstance(value, Tokenizer) else value
+            for name, value in values.items()
+            if not isinstance(value, Vocabulary)
+        }
+
+    @classmethod
+    def unpack(cls, archive: Archive, metadata: Metadata) -> Self:
+        stored = fields_among(cls, cls.if_not_stored | metadata)
+        for each in fields(cls):
+            value = stored.get(each.name)
+            if isinstance(each.default, Tokenizer):
+                stored[each.name] = Tokenizer(**stored[each.name])
+            elif isinstance(value, list):
+                stored[each.name] = tuple(value)
+            elif each.name in stored and isinstance(each.default, int):  # a flag too
+                stored[each.name] = type(each.default)(stored[each.name])
+        return cls(**stored)
+
+    # Analyses, which take data with or without its targets
+
+    def read_shown(self, data: Any) -> Any:
+        """As a sequence of examples that can be sliced."""
+        return data
+
+    def shown_steps(self, networks: Networks, data: Any) -> ShownSteps:
+        raise self._refusal("a model whose steps can be shown")
+
+    def held_inputs(self, inputs: Held) -> NDArray[Any]:
+        """One input or several, as ids or rows."""
+        raise self._refusal("a model whose inputs can be held")
+
+    def one_example(self, example: object) -> Any:
+        """As data."""
+        return [example]
+
+    def input_called(self, word: str) -> Held:
+        """What the word of a shown step stands for."""
+        return None if word == NO_INPUT else word
+
+    def shown_as(self, data: object) -> str:
+        """A key of the viewer's table of captions."""
+        return "vectors"
+
+    def due_outputs(self, data: Any, shown: ShownSteps) -> NDArray[np.integer[Any]]:
+        """The output unit that should be on at each row, or -1."""
+        return np.full(len(shown.rows), -1)
+
+    def shown_inputs(self, data: Any, shown: ShownSteps, count: int) -> Rows | None:
+        """As vectors, for at least so many rows, unless their words say it all."""
+        return None
+
+    def shown_targets(self, data: Any, targets: object) -> NDArray[Any] | None:
+        """As vectors with NaN for none, or as ids, where `due_outputs` does not know them."""
+        if targets is not None:
+            raise CascadeError("targets= is for a Network's arrays; other data holds its own")
+        return None
+
+    # Strings, of which a network can be an automaton
+
+    @property
+    def alphabet(self) -> Sequence[str]:
+        return ()
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """Those that it gives to whole strings."""
+        return np.empty(0, object)
+
+    def strings(self, data: Any) -> Corpus:
+        """In its own spelling."""
+        raise self._refusal("a Classifier, a Predictor, a Cascade or a part of one")
+
+    def encode(self, strings: Corpus) -> Encoded:
+        """Each with whatever ends it."""
+        raise self._refusal("a Classifier, a Predictor, a Cascade or a part of one")
+
+    def label_chances(self, networks: Networks, strings: Corpus) -> Rows:
+        """(members, strings, labels)."""
+        raise self._refusal("a Classifier")
+
+
+def counted_targets(steps: Steps) -> NDArray[np.bool_]:
+    """Which steps have an id as their target, and are not marked to be left out."""
+    has_target = steps.target_ids >= 0
+    return np.asarray(has_target & (steps.scored > 0) if steps.scored.size else has_target)

@@ -2,87 +2,133 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self, cast
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cascade.arguments import whole
-from cascade.data import Corpus, Pairs, Text, Tokenizer, Vocabulary, as_corpus
-from cascade.data.corpus import normal_word
+from cascade.data import (
+    BOUNDARY,
+    UNKNOWN,
+    Corpus,
+    Encoded,
+    Pairs,
+    Text,
+    Vocabulary,
+    as_corpus,
+    encode,
+)
+from cascade.data.corpus import Sentence, normal_word, only_tokens, place_of, wrap_ids
 from cascade.data.pairs import pairs_of
+from cascade.data.ragged import rows_and_positions
 from cascade.data.spelling import Spelling, are_unspaced, spelling_of
 from cascade.data.tokenizer import unmarked
-from cascade.engine import Architecture, Archive, Data
-from cascade.engine.design import Design
+from cascade.engine import Archive, Steps
 from cascade.engine.each import Varying, distinct
-from cascade.engine.members import Members
-from cascade.engine.stored import Metadata
-from cascade.engine.training import Settings, Training
+from cascade.engine.networks import Networks
+from cascade.engine.options import Settings
+from cascade.engine.packing import Metadata
 from cascade.errors import CascadeError
 from cascade.limits import MAX_SENTENCE_LENGTH
 from cascade.tasks import first_defaults
-from cascade.tasks.arrays import output_classes
-from cascade.tasks.cueing import Prompts, Wiring
-from cascade.tasks.decoding import Ragged, decode
-from cascade.tasks.defaults import Situation, for_pairs
-from cascade.tasks.lexicon import (
+from cascade.tasks.cues import (
+    NO_CUE,
     Cues,
-    Lexicon,
-    PairsLike,
-    as_inputs,
-    as_pairs,
+    as_known_tags,
+    as_tags,
     sources_and_cues,
-    used_words,
     without_own_cues,
 )
-from cascade.tasks.task import Task
+from cascade.tasks.decoding import Prompts, Ragged, Wiring, decode
+from cascade.tasks.defaults import Situation, for_pairs
+from cascade.tasks.task import NO_INPUT, ShownSteps
+from cascade.tasks.text import TextTask, output_classes, token_classes, used_words
+
+PairsLike: TypeAlias = (
+    Pairs
+    | os.PathLike[str]
+    | Iterable[tuple[Sentence, Sentence | None, Sentence] | tuple[Sentence, Sentence]]
+)
 
 
-@dataclass(frozen=True)
-class Transduction(Task[Pairs]):
-    hold_cue: bool
-    feedback: bool
-    terminators: tuple[str, ...] | None
-    tokenizer: Tokenizer
-    known: Lexicon | None = None
+@dataclass(frozen=True, kw_only=True)
+class Transduction(TextTask[Pairs]):
+    """Its vocabulary is of source words and cues. Any units for feedback follow theirs."""
+
+    model_name = "Transducer"
+    data_type = Pairs
+    takes_context_options = False
+
+    hold_cue: bool = False
+    feedback: bool = False
+    terminators: tuple[str, ...] | None = None
+    known_outputs: Vocabulary | None = None
     cues: tuple[str, ...] = ()  # that it has been trained on
-    longest_target: int = 0
-    most_tags: int = 1  # in one of those cues
-    unknown: bool = False
     cues_in_sources: tuple[str, ...] = ()  # those that have been words of a source too
-    literal: bool = False  # as in a Spelling
+    most_tags: int = 1  # in one of those cues
+    longest_target: int = 0
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any], **own: Any) -> Self:
+        task = super().from_options(
+            options, terminators=_terminators(options["terminators"]), **own
+        )
+        if isinstance(given := options["vocabulary"], Pairs):
+            return task.with_words_of([given])
+        if given is None:
+            return task
+        words = Vocabulary(given)
+        return task._with_words(words, [word for word in words if word != NO_CUE])
 
     @property
-    def lexicon(self) -> Lexicon:
-        if self.known is None:
-            raise CascadeError("the model has no words yet: fit it, or give it a vocabulary")
-        return self.known
+    def ends(self) -> tuple[str, ...]:
+        """The outputs that end a sequence."""
+        return self.terminators or (BOUNDARY,)
+
+    @property
+    def output_names(self) -> Vocabulary:
+        return self.known_outputs or self.vocabulary  # which refuses, since they come together
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        # No word holds a space, so these names cannot be mistaken for words.
+        fed_back = [f"previous {word}" for word in self.output_names if self.feedback]
+        return [*self.vocabulary, *fed_back]
 
     @property
     def wiring(self) -> Wiring:
-        return Wiring(self.hold_cue, len(self.lexicon.inputs) if self.feedback else None)
+        return Wiring(self.hold_cue, len(self.vocabulary) if self.feedback else None)
+
+    @property
+    def ids_per_step(self) -> int:
+        return self.wiring.width(self.most_tags)
 
     @property
     def spelling(self) -> Spelling:
-        """Of sources."""
-        return spelling_of(self.tokenizer, self.known and self.known.inputs, (), self.literal)
+        return spelling_of(self.tokenizer, self.known, (), self.literal)
 
     @property
     def target_spelling(self) -> Spelling:
         """Letter by letter, a letter in another case is a mistake, so it is not respelt."""
-        words = self.known and self.known.outputs
-        if self.tokenizer.characters and not self.literal:
-            words = None
+        words = None if self.tokenizer.characters and not self.literal else self.known_outputs
         return spelling_of(self.tokenizer, words, self.terminators or (), self.literal)
 
-    def read(self, data: object) -> Pairs:
+    # Training
+
+    def read(self, data: Any) -> Pairs:
         """The pairs, in this model's spelling."""
-        given = as_pairs(cast(PairsLike, data))
-        sources = self.spelling.for_training(given.sources)
-        targets = self.target_spelling.for_training(given.targets)
-        return pairs_of([sources, given.cues, targets], given.labels)
+        if isinstance(data, os.PathLike):
+            data = Pairs.load(data)
+        pairs = data if isinstance(data, Pairs) else Pairs(data)
+        if not pairs:
+            raise CascadeError("found no pairs; expected at least one (source, cue, target)")
+        sources = self.spelling.for_training(pairs.sources)
+        targets = self.target_spelling.for_training(pairs.targets)
+        return pairs_of([sources, pairs.cues, targets], pairs.labels)
 
     def with_words_of(self, sets: Sequence[Pairs]) -> Self:
         """If sources and targets are single words, as in inflection, a step is a letter."""
@@ -92,76 +138,77 @@ class Transduction(Task[Pairs]):
 
         task, sets = self, [self.read(pairs) for pairs in sets]
         if are_unspaced([p.sources for p in sets]) and are_unspaced([p.targets for p in sets]):
-            task = replace(self, tokenizer=replace(self.tokenizer, characters=True))
+            task = self.by_characters()
             sets = [task.read(pairs) for pairs in sets]
-        inputs = [*words(p.sources for p in sets), *words(as_inputs(p.cues, ()) for p in sets)]
-        outputs = words(pairs.targets for pairs in sets)
-        return replace(task, known=Lexicon.of(inputs, outputs, self.terminators, self.unknown))
+        inputs = [*words(p.sources for p in sets), *words(as_tags(p.cues, ()) for p in sets)]
+        return task._with_words(inputs, words(pairs.targets for pairs in sets))
+
+    def _with_words(self, inputs: Iterable[str], outputs: Iterable[str]) -> Self:
+        spare = [UNKNOWN] if self.unknown else []
+        return replace(
+            self,
+            known=Vocabulary(dict.fromkeys([*inputs, *spare])),
+            known_outputs=Vocabulary(dict.fromkeys([*outputs, *spare, *self.ends])),
+        )
 
     def extended(self, data: Varying[Pairs]) -> Self:
         task = replace(self if self.known else self.with_words_of(distinct(data)), literal=False)
+        return self.joined([task, *map(task._trained_only_on, distinct(data))])
 
-        def trained_on(pairs: Pairs) -> Any:
-            pairs = task.read(pairs)
-            cues = as_inputs(pairs.cues, task.lexicon.inputs)
-            return replace(
-                task,
-                cues_in_sources=tuple({*used_words(cues)} & {*used_words(pairs.sources)}),
-                most_tags=int(np.diff(cues.offsets).max()),
-                cues=tuple(used_words(cues)),
-                longest_target=int(np.diff(pairs.targets.offsets).max()),
-            )
-
-        return self.gathered([task, *map(trained_on, distinct(data))])
-
-    @classmethod
-    def gathered(cls, tasks: Sequence[Self]) -> Self:
+    def _trained_only_on(self, data: Pairs) -> Self:
+        pairs = self.read(data)
+        cues = as_tags(pairs.cues, self.vocabulary)
         return replace(
-            next((task for task in tasks if task.known is not None), tasks[0]),
-            most_tags=max(task.most_tags for task in tasks),
-            cues=tuple({cue: 0 for task in tasks for cue in task.cues}),
-            cues_in_sources=tuple(sorted({cue for task in tasks for cue in task.cues_in_sources})),
-            longest_target=max(task.longest_target for task in tasks),
+            self,
+            cues=tuple(used_words(cues)),
+            cues_in_sources=tuple({*used_words(cues)} & {*used_words(pairs.sources)}),
+            most_tags=int(np.diff(cues.offsets).max()),
+            longest_target=int(np.diff(pairs.targets.offsets).max()),
         )
 
-    @property
-    def terms(self) -> dict[str, object]:
-        return {
-            "vocabulary": self.known and self.known.inputs,
-            "output vocabulary": self.known and self.known.outputs,
-            "terminators": self.terminators or "none",
-            **{n: getattr(self, n) for n in ("hold_cue", "feedback", "tokenizer", "unknown")},
-        }
+    def _numbered(self, sources: Corpus, cues: Corpus) -> Prompts:
+        cues = as_known_tags(cues, self.cues, self.vocabulary)
+        text = encode(sources, self.vocabulary, None)
+        rows, positions = rows_and_positions(cues.offsets)
+        tags = np.full((len(cues), positions.max() + 1), -1, np.int32)
+        tags[rows, positions] = encode(cues, self.vocabulary, None).tokens
+        return Prompts(text.tokens, text.offsets, tags)
 
-    def architecture(self, design: Design) -> Architecture | None:
-        if self.known is None:
-            return None
-        inputs, outputs = len(self.known.inputs), len(self.known.outputs)
-        return design.architecture(inputs + outputs * self.feedback, outputs)
+    def _is_end(self) -> NDArray[np.bool_]:
+        return np.array([word in self.ends for word in self.output_names])
 
-    def steps(
-        self, data: Pairs, design: Design, classes: Mapping[str, object] | None = None
-    ) -> Data:
+    def _targets(self, targets: Corpus) -> Encoded:
+        """Each with its terminator, at the end and nowhere else."""
+        text = encode(targets, self.output_names, None if self.terminators else BOUNDARY)
+        rows, positions = rows_and_positions(text.offsets)
+        lengths = np.diff(text.offsets)
+        wrong = lengths == 0
+        wrong[rows[self._is_end()[text.tokens] != (positions == lengths[rows] - 1)]] = True
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise CascadeError(
+                f"{place_of(targets, row)}: found the target {' '.join(targets[row])!r:.100}; "
+                f"expected a terminator ({' '.join(self.ends)}) as its last word and nowhere else"
+            )
+        return text
+
+    def steps(self, data: Pairs, classes: object = None) -> Steps:
         data = self.read(data)  # the first fit has chosen its tokenizer since
-        prompts = self.lexicon.prompts(data.sources, data.cues, self.cues)
-        targets = self.lexicon.targets(data.targets)
-        numbers = None if classes is None else output_classes(classes, self.lexicon.outputs)
+        prompts, targets = self._numbered(data.sources, data.cues), self._targets(data.targets)
+        numbers = output_classes(classes, self.output_names)
         return self.wiring.teaching(prompts, targets.tokens, targets.offsets, numbers)[0]
 
-    def valid_steps(self, training: Training, design: Design) -> Data:
-        if training["valid_marks"] is not None:
+    def valid_steps(self, valid: object, marks: Any, classes: Any) -> Steps:
+        if marks is not None:
             raise CascadeError("a Transducer takes no valid_marks: it is scored on every target")
-        return self.steps(self.read(training["valid"]), design, training["valid_classes"])
+        return self.steps(self.read(valid), classes)
 
     def defaults(self, fit: Situation, data: Pairs) -> Settings:
-        if fit.asked["carry_context"] or fit.asked["reset_every"] is not None:
-            raise CascadeError(
-                "a Transducer starts afresh at each pair, so it takes neither carry_context nor "
-                "reset_every"
-            )
-        if fit.is_old:
+        if fit.has_first_defaults:
             return first_defaults.for_examples(fit, "pairs", len(data))
         return for_pairs(fit)
+
+    # Answers
 
     def prompts(self, sources: Text | Pairs, cue: Cues = None) -> Prompts:
         if not isinstance(sources, Pairs):  # an end marker would be taken for the cue
@@ -169,61 +216,101 @@ class Transduction(Task[Pairs]):
         corpus, cues = sources_and_cues(sources, cue, self.cues, self.most_tags)
         if cue is not None and not isinstance(sources, Pairs):
             corpus = without_own_cues(corpus, cues, {*self.cues} - {*self.cues_in_sources})
-        return self.lexicon.prompts(self.spelling.apply(corpus), cues, self.cues)
+        return self._numbered(self.spelling.apply(corpus), cues)
 
     def decode(
-        self, members: Members, prompts: Prompts, max_length: int | None = None
+        self, networks: Networks, prompts: Prompts, max_length: int | None = None
     ) -> list[Ragged]:
         if max_length is None:
             limits = 2 * np.maximum(np.diff(prompts.offsets), self.longest_target) + 2
         else:
             limits = np.full(len(prompts), whole("max_length", max_length, 1, MAX_SENTENCE_LENGTH))
-        return decode(members, self.wiring, prompts, self.lexicon.ends, limits)
+        return decode(networks, self.wiring, prompts, self._is_end(), limits)
 
     def written(
         self,
-        members: Members,
+        networks: Networks,
         sources: Text | Pairs,
         cue: Cues = None,
         max_length: int | None = None,
     ) -> list[Corpus]:
         """What each member writes."""
-        decoded = self.decode(members, self.prompts(sources, cue), max_length)
-        return [self.lexicon.sentences(*ragged) for ragged in decoded]
+        decoded = self.decode(networks, self.prompts(sources, cue), max_length)
+        return [self.stripped(wrap_ids(self.output_names[:], *ragged)) for ragged in decoded]
 
-    def pack(self, archive: Archive) -> Metadata:
-        if (words := self.known) is not None:
-            # No word holds a space, so these names cannot be mistaken for words.
-            fed_back = [f"previous {word}" for word in words.outputs if self.feedback]
-            archive.input_words = [*words.inputs, *fed_back]
-            archive.output_words = list(words.outputs)
-            archive.boundary = int(words.ends.argmax())
-        plain = asdict(replace(self, known=None))
-        return {name: value for name, value in plain.items() if name != "known"}
+    def stripped(self, outputs: Corpus) -> Corpus:
+        """Less any `</s>` that training adds."""
+        if self.terminators or BOUNDARY not in outputs.words:
+            return outputs
+        return only_tokens(outputs, outputs.ids != outputs.words.index(BOUNDARY))
+
+    # Populations and files
+
+    @property
+    def terms(self) -> dict[str, object]:
+        return super().terms | {"output vocabulary": self.known_outputs}
 
     @classmethod
-    def unpack(cls, archive: Archive, metadata: Metadata) -> Self:
-        feedback, ends = bool(metadata["feedback"]), terminators_of(metadata["terminators"])
-        known = None
-        if outputs := archive.output_words:
-            inputs = archive.input_words[: -len(outputs) if feedback else None]
-            known = Lexicon(Vocabulary(inputs), Vocabulary(outputs), ends)
-        return cls(
-            bool(metadata["hold_cue"]),
-            feedback,
-            ends,
-            Tokenizer(**metadata["tokenizer"]),
-            known,
-            tuple(metadata["cues"]),
-            whole("longest_target", metadata["longest_target"], 0),
-            whole("most_tags", metadata.get("most_tags", 1)),
-            bool(metadata.get("unknown")),
-            tuple(metadata.get("cues_in_sources", ())),
-            bool(metadata.get("literal", True)),
+    def joined(cls, tasks: Sequence[Self]) -> Self:
+        return replace(
+            super().joined(tasks),
+            cues=tuple(dict.fromkeys(cue for task in tasks for cue in task.cues)),
+            cues_in_sources=tuple(sorted({cue for task in tasks for cue in task.cues_in_sources})),
+            most_tags=max(task.most_tags for task in tasks),
+            longest_target=max(task.longest_target for task in tasks),
         )
 
+    def pack(self, archive: Archive) -> Metadata:
+        if self.is_sized:
+            archive.input_words, archive.output_words = [*self.input_names], [*self.output_names]
+            archive.boundary = int(self._is_end().argmax())
+        return super().pack(archive)
 
-def terminators_of(given: Iterable[str] | None) -> tuple[str, ...] | None:
+    def _with_stored_words(self, archive: Archive) -> Self:
+        inputs, outputs = archive.input_words, archive.output_words
+        if self.feedback:
+            inputs = inputs[: -len(outputs)]
+        return replace(self, known=Vocabulary(inputs), known_outputs=Vocabulary(outputs))
+
+    # Analyses
+
+    def one_example(self, example: object) -> Any:
+        return Pairs([example]) if isinstance(example, tuple) else [example]
+
+    def shown_as(self, data: object) -> str:
+        return "pairs" if isinstance(data, Pairs) else "sources"
+
+    def shown_steps(self, networks: Networks, data: Any) -> ShownSteps:
+        """With pairs it is led along their targets; with sources and cues it goes its own way."""
+        prompts, source_classes = self.prompts(data), None
+        if isinstance(data, Pairs):
+            pairs = self.read(data)
+            targets, source_classes = self._targets(pairs.targets), token_classes(pairs.sources)
+            ids, offsets = targets.tokens, targets.offsets
+        else:
+            ids, offsets = self.decode(networks, prompts)[0]
+        run, writing = self.wiring.teaching(prompts, ids, offsets)
+        inputs = np.array(self.vocabulary, object)
+        words = np.full(run.offsets[-1], NO_INPUT, object)
+        reading = np.delete(np.arange(len(words)), writing)
+        words[reading] = inputs[prompts.ids]
+        cues = np.array([" ".join(inputs[tags[tags >= 0]]) for tags in prompts.cues], object)
+        if self.hold_cue:
+            words[writing] = cues.repeat(np.diff(offsets))
+        words[writing[offsets[:-1]]] = cues
+        written = np.full(len(words), "", object)
+        written[writing] = np.array(self.output_names, object)[ids]
+        classes = None
+        if source_classes is not None:
+            classes = words.copy()
+            classes[reading] = source_classes
+        return ShownSteps.every(run, classes, None, word=words, output=written)
+
+    def due_outputs(self, data: Any, shown: ShownSteps) -> NDArray[np.integer[Any]]:
+        return shown.run.target_ids
+
+
+def _terminators(given: Iterable[str] | None) -> tuple[str, ...] | None:
     if given is None:
         return None
     words = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)

@@ -1,40 +1,61 @@
-"""Sequences of ids or vectors, with targets of their own."""
+"""Sequences of ids or vectors, with targets of their own: as arrays, or as Patterns."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self, TypeAlias, cast
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from cascade.data.patterns import Patterns
-from cascade.engine import Architecture, Archive, Data
-from cascade.engine.design import Design, StageDesign
+from cascade.cascades.gate import SAMPLED, Shares, hedged, likeliest_shares, nearest_shares
+from cascade.data.patterns import Patterns, sides_of, sized
+from cascade.engine import Architecture, Steps
+from cascade.engine.design import KMEANS, Design, StageDesign
 from cascade.engine.each import Varying, distinct
-from cascade.engine.gate import SAMPLED, Shares, best_shares, hedged
-from cascade.engine.members import Members
-from cascade.engine.stored import Metadata
-from cascade.engine.training import Settings, Training
+from cascade.engine.networks import Arrays, Networks
+from cascade.engine.options import Settings
 from cascade.errors import CascadeError
-from cascade.tasks import first_defaults
-from cascade.tasks.arrays import costs, has_several_ids, sequences_of, target_rows, target_weights
-from cascade.tasks.defaults import Situation, for_vectors
-from cascade.tasks.patterns import pattern_steps
-from cascade.tasks.task import Task
+from cascade.tasks import arrays, first_defaults
+from cascade.tasks.defaults import Situation, for_vectors, layers_for_patterns
+from cascade.tasks.task import NO_INPUT, VECTOR, Held, Rows, ShownSteps, Task
 
-Examples: TypeAlias = Patterns | tuple[object, object]
+WithTargets: TypeAlias = Patterns | tuple[Any, Any]
 
 
-@dataclass(frozen=True)
-class Vectors(Task[Examples]):
+@dataclass(frozen=True, kw_only=True)
+class Vectors(Task[WithTargets]):
+    model_name = "Network"
+    data_type = Patterns
+    if_not_stored: ClassVar[Settings] = {"several_ids": True}
+
     inputs: int
     outputs: int
     several_ids: bool = False  # whether it has been trained on steps with several ids
 
-    def read(self, data: object) -> Examples:
+    @property
+    def units(self) -> tuple[int, int]:
+        return self.inputs, self.outputs
+
+    @property
+    def input_names(self) -> Sequence[str]:
+        return [str(unit) for unit in range(self.inputs)]
+
+    @property
+    def output_names(self) -> Sequence[str]:
+        return [str(unit) for unit in range(self.outputs)]
+
+    def architecture(self, design: Design) -> Architecture:
+        return design.architecture(*self.units)
+
+    def with_ids_per_step(self, count: int) -> Self:
+        return replace(self, several_ids=self.several_ids or count > 1)
+
+    # Training
+
+    def read(self, data: object) -> WithTargets:
         if isinstance(data, tuple) and len(data) == 2 and data[1] is None:
             data = data[0] if isinstance(data[0], Patterns | os.PathLike) else data
         if isinstance(data, Patterns | os.PathLike):
@@ -47,100 +68,215 @@ class Vectors(Task[Examples]):
             )
         return data[0], data[1]
 
-    def extended(self, data: Varying[Examples]) -> Self:
-        several = any(has_several_ids(own[0]) for own in distinct(data) if isinstance(own, tuple))
-        return replace(self, several_ids=self.several_ids or several)
+    def extended(self, data: Varying[WithTargets]) -> Self:
+        inputs = [own[0] for own in distinct(data) if isinstance(own, tuple)]
+        return replace(
+            self, several_ids=self.several_ids or any(map(arrays.has_several_ids, inputs))
+        )
 
     @classmethod
-    def gathered(cls, tasks: Sequence[Self]) -> Self:
+    def joined(cls, tasks: Sequence[Self]) -> Self:
         return replace(tasks[0], several_ids=any(task.several_ids for task in tasks))
 
-    def architecture(self, design: Design) -> Architecture:
-        return design.architecture(self.inputs, self.outputs)
+    def steps(self, data: WithTargets, classes: ArrayLike | None = None) -> Steps:
+        if isinstance(data, Patterns):
+            return _pattern_steps(sized(data, *self.units), classes)
+        return arrays.sequences_of(self.units, *data, classes)
 
-    def stage_classes(self, stage: StageDesign) -> Sequence[int]:
-        if isinstance(stage.classes, dict):
-            raise CascadeError("a Network has no words: give classes= as one number an input")
-        if kind := stage.counted or "information" * stage.informative:
-            raise CascadeError(f"segmentation={kind!r} partitions words, so it needs a Cascade")
-        return stage.classes or []
+    def valid_steps(self, valid: object, marks: Any, classes: Any) -> Steps:
+        if marks is not None:
+            raise CascadeError(
+                "a Network's validation steps are marked by their targets: -1 or NaN"
+            )
+        return self.steps(self.read(valid), classes)
 
-    def _steps(self, network: Architecture, given: object, classes: Any = None) -> Data:
-        if isinstance(data := self.read(given), Patterns):
-            return pattern_steps(network, data, classes)
-        return sequences_of(network, *data, classes)
-
-    def steps(self, data: Examples, design: Design) -> Data:
-        return self._steps(self.architecture(design), data)
-
-    def defaults(self, fit: Situation, data: Examples) -> Settings:
-        if fit.is_old and isinstance(data, Patterns):
+    def defaults(self, fit: Situation, data: WithTargets) -> Settings:
+        if fit.has_first_defaults and isinstance(data, Patterns):
             return first_defaults.for_examples(fit, "patterns", len(data))
-        if fit.is_old:
+        if fit.has_first_defaults:
             return {}
         if fit.asked.given.keys() >= {"batch_size", "update_every"}:  # counting would be wasted
             return for_vectors(fit, fit.steps)
         targets = np.count_nonzero(fit.data.target_ids >= 0) + np.count_nonzero(fit.data.scored)
         return for_vectors(fit, int(targets))
 
-    def valid_steps(self, training: Training, design: Design) -> Data:
-        if training["valid_marks"] is not None:
-            raise CascadeError(
-                "a Network's validation steps are marked by their targets: -1 or NaN"
-            )
-        return self._steps(self.architecture(design), training["valid"], training["valid_classes"])
+    def losses(self, networks: Networks, valid: object, steps: Steps) -> NDArray[np.float64]:
+        """By the network's own cost."""
+        scored, targets = arrays.target_rows(steps, self.outputs)
+        outputs = networks.predict(steps, networks.part(None), "outputs")["outputs"][:, scored]
+        weights = arrays.target_weights(steps, scored)
+        return np.asarray(arrays.costs(outputs, targets, networks.architecture(), weights).mean(1))
 
-    def gate_steps(self, valid: object, members: Members) -> Data:
-        data = self._steps(members.architecture(), valid)
-        if members.design.output == "linear" or not data.target_ids.size:
+    # Answers
+
+    def one_sequence(self, inputs: ArrayLike) -> Steps:
+        steps = arrays.sequences_of(self.units, [inputs])
+        if not self.several_ids:
+            arrays.require_one_sequence(inputs)
+        return steps
+
+    def outputs_on(
+        self, networks: Networks, part: str, patterns: Patterns, context: Mapping[str, object]
+    ) -> Rows:
+        """(members, steps, outputs), with the context treated as in the last fit."""
+        inputs = _input_arrays(patterns)
+
+        def run(cohort: Networks, _: object) -> Arrays:
+            offsets = cohort.fresh_offsets(patterns.offsets, context)
+            return cohort.predict(Steps(offsets, **inputs), part, "outputs")
+
+        return networks.by_cohort(run)["outputs"]
+
+    # Stages
+
+    def stage_classes(self, stage: StageDesign) -> Sequence[int]:
+        if isinstance(stage.classes, dict):
+            raise CascadeError("a Network has no words: give classes= as one number an input")
+        if stage.segmentation != KMEANS:
+            raise CascadeError(
+                f"segmentation={stage.segmentation!r} partitions words, so it needs a Cascade"
+            )
+        return stage.classes or []
+
+    def automatic_stages(self) -> list[Settings]:
+        return [{"clusters": count} for count in (2, 4, 8, 16)]
+
+    def gate_steps(self, valid: object, networks: Networks) -> Steps:
+        steps = self.steps(self.read(valid))
+        if networks.design.output == "linear" or not steps.target_ids.size:
             raise CascadeError(
                 "a gate is fitted on probabilities, so it needs ids as targets, and outputs that "
                 "are not linear"
             )
+        return steps
+
+    def automatic_gate(self, networks: Networks, data: object) -> Shares:
+        """By likelihood where there is one, and otherwise by least squares."""
+        sample = self._sample(self.read(data))
+        if networks.design.output != "linear" and sample.target_ids.size:
+            return hedged(likeliest_shares(networks, sample))
+        scored, rows = arrays.target_rows(sample, self.outputs)
+        scales = np.sqrt(arrays.target_weights(sample, scored))
+        return hedged(nearest_shares(networks, sample, lambda y: (y[:, scored] - rows) * scales))
+
+    def _sample(self, data: WithTargets) -> Steps:
+        """Enough to set a gate by, from all over the data."""
+        whole = self.steps(data)
+        every = max(1, int(whole.offsets[-1]) // SAMPLED)
+        if isinstance(data, Patterns):
+            sample = self.steps(data[::every])
+        else:
+            sample = self.steps((list(data[0])[::every], list(data[1])[::every]))
+        has_targets = (sample.target_ids >= 0).any() or sample.scored.any()
+        return sample if has_targets else whole
+
+    # Analyses
+
+    def read_shown(self, data: Any) -> Any:
+        if isinstance(data, Patterns | os.PathLike):
+            return sized(data if isinstance(data, Patterns) else Patterns.load(data), *self.units)
+        arrays.sequences_of(self.units, data[:1] if isinstance(data, list) else data)  # in form?
         return data
 
-    def automatic_stages(self) -> list[dict[str, Any]]:
-        return [{"clusters": count} for count in (2, 4, 8, 16)]
+    def one_example(self, example: object) -> Any:
+        return example if isinstance(example, Patterns) else [example]
 
-    def automatic_gate(self, members: Members, data: object) -> Shares:
-        """By likelihood where there is one, and otherwise by least squares."""
-        from scipy.optimize import nnls
+    def input_called(self, word: str) -> Held:
+        return None if word == NO_INPUT else set(map(int, word.split("+")))
 
-        network, read = members.architecture(), self.read(data)
-        whole = self._steps(network, read)
-        every = slice(None, None, max(1, int(whole.offsets[-1]) // SAMPLED))
-        if isinstance(read, Patterns):
-            sample = self._steps(network, read[every])
-        else:
-            sample = self._steps(network, [list(cast(Iterable[object], h))[every] for h in read])
-        if not (sample.target_ids >= 0).any() and not sample.scored.any():
-            sample = whole
-        if members.design.output != "linear" and sample.target_ids.size:
-            return hedged(best_shares(members, sample))
-        scored, rows = target_rows(sample, self.outputs)
-        scales = np.sqrt(target_weights(sample, scored))
+    def held_inputs(self, inputs: Held) -> NDArray[Any]:
+        given = np.atleast_1d(np.asarray(set() if inputs is None else inputs))
+        if given.dtype.kind != "f":
+            return arrays.input_steps(given, self.inputs)
+        rows = np.atleast_2d(given) if given.size else given
+        arrays.input_steps(rows, self.inputs)  # only to check them: analyses keep their precision
+        return rows
 
-        def nearest(outputs: NDArray[np.float32]) -> NDArray[np.float64]:
-            misses = ((outputs[:, scored] - rows) * scales).reshape(len(outputs), -1).T
-            # Once it is scaled to sum to one, this is the mixture with the least squared error.
-            goal = np.append(np.zeros(len(misses)), 1)
-            weights = nnls(np.vstack([misses, np.ones(len(outputs))]), goal)[0]
-            return np.asarray(weights / weights.sum())
+    def shown_steps(self, networks: Networks, data: Any) -> ShownSteps:
+        """The context of Patterns is treated as in the last fit, as in `score_patterns`."""
+        if not isinstance(data, Patterns):
+            run = arrays.sequences_of(self.units, data)
+            words = [_word_for(step) for sequence in data for step in sequence]
+            return ShownSteps.every(run, word=np.array(words, object))
+        patterns = sized(data, *self.units)
+        inputs, lengths = _input_arrays(patterns), np.diff(patterns.offsets)
+        run = Steps(networks.fresh_offsets(patterns.offsets, {}), **inputs)
+        names = examples = np.array(patterns.names, object).repeat(lengths)
+        # A recurrent network's inputs can be held, so their words must say which units are on.
+        if (lengths != 1).any() or any(cell for _, cell in networks.design.layers):
+            (steps,) = inputs.values()
+            names = np.array([_word_for(step) for step in steps], object)
+        return ShownSteps.every(run, None, patterns.offsets, word=names, example=examples)
 
-        return hedged(best_shares(members, sample, "outputs", nearest))
+    def shown_inputs(self, data: Any, shown: ShownSteps, count: int) -> Rows:
+        if isinstance(data, Patterns):
+            return np.concatenate(data.inputs)
+        if not (ids := shown.run.input_ids).size:
+            return np.concatenate([each for each in map(np.asarray, data) if len(each)]).astype("f")
+        rows = np.zeros((count, self.inputs + 1), np.float32)  # the last is for -1
+        np.add.at(rows, (np.arange(count)[:, None], ids.reshape(len(shown.rows), -1)[:count]), 1)
+        return rows[:, :-1]
 
-    def losses(self, members: Members, valid: object, steps: Data) -> NDArray[np.float64]:
-        """By the network's own cost."""
-        data, network = steps, members.architecture()
-        scored, targets = target_rows(data, network.outputs)
-        outputs = members.predict(data, members.part(None), "outputs")["outputs"][:, scored]
-        return np.asarray(
-            costs(outputs, targets, network, target_weights(data, scored)).mean(axis=1)
-        )
+    def shown_targets(self, data: Any, targets: object) -> NDArray[Any] | None:
+        if isinstance(data, Patterns | os.PathLike):
+            super().shown_targets(data, targets)
+            return np.concatenate(self.read_shown(data).targets)
+        if targets is None:
+            return None
+        steps = arrays.sequences_of(self.units, data, targets)
+        if (ids := steps.target_ids).size:
+            if ids.min() < -1 or ids.max() >= self.outputs:
+                raise CascadeError(
+                    f"found targets from {ids.min()} to {ids.max()}; expected -1 to "
+                    f"{self.outputs - 1}"
+                )
+            return ids
+        rows, weights = steps.target_rows.reshape(-1, self.outputs), steps.target_weights
+        known = weights.reshape(rows.shape) if weights.size else steps.scored[:, None]
+        return np.where(known, rows, np.float32("nan"))
 
-    def pack(self, archive: Archive) -> Metadata:
-        return asdict(self)
 
-    @classmethod
-    def unpack(cls, archive: Archive, metadata: Metadata) -> Self:
-        return cls(metadata["inputs"], metadata["outputs"], bool(metadata.get("several_ids", True)))
+def _word_for(step: Any) -> str:
+    values = np.array(sorted(step), int) if isinstance(step, Set) else np.atleast_1d(step)
+    if values.dtype.kind not in "iu":
+        return VECTOR
+    return "+".join(map(str, values[values >= 0])) or NO_INPUT
+
+
+def _input_arrays(patterns: Patterns) -> dict[str, Any]:
+    inputs = sides_of(patterns)[0]
+    return {"input_rows": inputs.dense()} if (ids := inputs.ids()) is None else {"input_ids": ids}
+
+
+def _pattern_steps(patterns: Patterns, classes: ArrayLike | None) -> Steps:
+    """Frequencies are scaled to a mean of 1, so that their unit does not change the rate."""
+    targets, frequencies = sides_of(patterns)[1], patterns.frequencies
+    if not frequencies.any():
+        raise CascadeError("no example has a frequency above 0")
+    weights = None
+    if np.ptp(frequencies):
+        shares = frequencies / frequencies.max()
+        weights = np.repeat(shares / shares.mean(), np.diff(patterns.offsets))
+    given = _input_arrays(patterns) | arrays.numbered_classes(classes)
+    if weights is None and (ids := targets.classes()) is not None:
+        return Steps(patterns.offsets, target_ids=ids, **given)
+    return Steps(patterns.offsets, **given, **arrays.dense_targets(targets.dense(), weights))
+
+
+def network_arguments(sets: list[Patterns], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a Network for these patterns: its sizes, and outputs like their targets."""
+    inputs, outputs = map(max, zip(*(each.sizes for each in sets), strict=True))
+    targets = [sides_of(sized(each, inputs, outputs))[1] for each in sets]
+    least, most = targets[0].bounds
+    chosen = {"output": "linear"}
+    if least >= 0 and most <= 1:
+        one_hot = all(each.classes() is not None for each in targets)
+        chosen = {"output": "softmax" if one_hot else "logistic", "loss": "cross_entropy"}
+    recurs = any((np.diff(each.offsets) > 1).any() for each in sets)
+    arguments = {**({} if "output" in given else chosen), **given}
+    usual = layers_for_patterns(inputs, outputs, recurrent=recurs)
+    hidden = str(arguments.pop("hidden", usual)).strip()
+    return {
+        "architecture": "/".join(filter(None, [f"{inputs}", hidden, f"{outputs}"])),
+        **arguments,
+    }

@@ -21,18 +21,15 @@ from cascade.analysis.automata.machines import (
 )
 from cascade.analysis.automata.splitting import best_automaton
 from cascade.analysis.automata.walks import labeled_walks, likely_walks, over_untried_arcs
-from cascade.analysis.subject import Subject, subject_of
+from cascade.analysis.subject import Subject, network_named, require_networks, subject_of
 from cascade.arguments import MAX_SEED, whole
-from cascade.data import Corpus, Encoded, LabeledStrings, Text
+from cascade.data import BOUNDARY, Corpus, Encoded, LabeledStrings, Text
 from cascade.data.ragged import offsets_of, rows_and_positions
 from cascade.engine import shuffled
 from cascade.errors import CascadeError, CascadeWarning
-from cascade.models.classifier import classification_of, is_classifier
-from cascade.models.model import ModelView, require_task, selected
-from cascade.models.parts import PartView
-from cascade.prediction import in_step, scorer_of
-from cascade.tasks.classification import END
-from cascade.tasks.words import Words
+from cascade.models.model import Model
+from cascade.prediction import scorer_of
+from cascade.scorers import in_step
 
 _NODES = 24_000  # about so many states of the network are clustered
 _TESTED = 200_000  # symbols of the strings that are held out
@@ -55,7 +52,7 @@ _ON_LONGER = 0.99  # of strings made to test it, of up to twice the data's lengt
 
 
 def extract_automaton(
-    model: ModelView,
+    model: Model,
     data: Text | LabeledStrings,
     *,
     part: str | int | None = None,
@@ -74,21 +71,17 @@ def extract_automaton(
     automaton, states, members (how many), positions, fidelity (their mean) and doubtful (how many).
     Unless `approximate`, the doubtful share a last row that has no automaton and 0 states.
     """
-    if not is_classifier(model):
-        require_task(model, Words, "a Classifier, a Predictor, a Cascade or a part of one")
     if str(part) == "gate":
         raise CascadeError("the gate has no states of its own; expected the primary or a stage")
     whole("max_states", max_states, 1, 1000), whole("seed", seed, 0, MAX_SEED)
-    task = model.task
-    strings = classification_of(model).strings(data) if is_classifier(model) else task.read(data)
+    strings = require_networks(model).task.strings(data)
     if len(strings) < 5:
         raise CascadeError(f"found {len(strings)} strings; expected at least 5, and better 1,000")
     strings = strings[shuffled(len(strings), seed, 0)]
     fifth = len(strings) // 5
     halves = strings[fifth:], _leading(strings[:fifth], _TESTED)
     if model.networks.is_population:
-        name = model.name if isinstance(model, PartView) and part is None else part
-        return _census(model, name, halves, max_states, seed, approximate)
+        return _census(model, network_named(model, part), halves, max_states, seed, approximate)
     machine = _extracted(subject_of(model, part), *halves, max_states, seed)
     if machine.doubts and not approximate:
         raise _refusal(machine, "the network")
@@ -108,7 +101,7 @@ def _leading(strings: Corpus, symbols: int) -> Corpus:
 
 
 def _census(
-    model: ModelView,
+    model: Model,
     part: str | int | None,
     halves: tuple[Corpus, Corpus],
     most: int,
@@ -120,7 +113,7 @@ def _census(
     groups: list[list[tuple[int, Machine]]] = []
     doubtful: list[tuple[int, Machine]] = []
     for position in np.flatnonzero(~model.networks.diverged).tolist():
-        member = selected(model.whole, [position], population=False)
+        member = model.whole.member(position)
         with warnings.catch_warnings():  # the text's would come once for each member
             warnings.simplefilter("ignore", CascadeWarning)
             machine = _extracted(subject_of(member, part), *halves, most, seed)
@@ -158,22 +151,23 @@ def _row(group: list[tuple[int, Machine]]) -> dict[str, object]:
 def _extracted(subject: Subject, seen: Corpus, held: Corpus, most: int, seed: int) -> Machine:
     if not any(cell for _, cell in subject.architecture.hidden):
         raise CascadeError("the network has no recurrent layer, so it has no states")
-    work = _of_classifier if is_classifier(subject.model) else _of_predictor
+    work = _of_classifier if len(subject.task.labels) else _of_predictor
     return work(subject, seen, held, most, seed)
 
 
 def _of_classifier(subject: Subject, seen: Corpus, held: Corpus, most: int, seed: int) -> Machine:
-    task = classification_of(subject.model)
-    end = task.vocabulary.index(END)
-    symbols = [n for n in range(len(task.vocabulary)) if n != end]
+    task = subject.task
+    end = task.alphabet.index(BOUNDARY)
+    symbols = [n for n in range(len(task.alphabet)) if n != end]
     if not symbols:
         raise CascadeError("the model has no symbols, so it has no transitions")
-    alphabet = [task.vocabulary[n] for n in symbols]
+    alphabet = [task.alphabet[n] for n in symbols]
     longest = int(np.diff(seen.offsets).max())
-    ids, offsets = task.inputs(_leading(seen, max(2000, _NODES // len(symbols))))
+    text = task.encode(_leading(seen, max(2000, _NODES // len(symbols))))
+    ids, offsets = text.tokens, text.offsets
     tokens, offsets = (ids - (ids > end))[ids != end], offsets - np.arange(len(offsets))
     tree = prefixes.of_classifier(
-        prefixes.Stepping(subject), tokens, offsets, symbols, end, len(task.names)
+        prefixes.Stepping(subject), tokens, offsets, symbols, end, len(task.labels)
     )
 
     def up_to(length: int) -> Automaton:
@@ -183,7 +177,7 @@ def _of_classifier(subject: Subject, seen: Corpus, held: Corpus, most: int, seed
 
     def compared(strings: Corpus) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """The network's answers, and whether they are the automaton's."""
-        theirs = task.probabilities(subject.members, strings)[0].argmax(axis=1)
+        theirs = task.label_chances(subject.networks, strings)[0].argmax(axis=1)
         ours = machine.predict(Corpus(_known(string, alphabet) for string in strings))
         return theirs, np.array(ours).astype(str) == task.labels[theirs].astype(str)
 
@@ -201,7 +195,7 @@ def _of_classifier(subject: Subject, seen: Corpus, held: Corpus, most: int, seed
     depth = max(map(len, paths(machine.transitions).values()))
     doubts = doubts or _of_growth(machine, up_to, longest, depth, on_far.mean())
     examples = _shortest([*held[~on_held], *near[~on_near], *far[~on_far]])
-    return judged(machine, task.tokenizer, on_held.mean(), examples, doubts)
+    return judged(machine, task.spelling.tokenizer, on_held.mean(), examples, doubts)
 
 
 def _known(string: list[str], alphabet: list[str]) -> list[str]:
@@ -210,29 +204,27 @@ def _known(string: list[str], alphabet: list[str]) -> list[str]:
 
 
 def _of_predictor(subject: Subject, seen: Corpus, held: Corpus, most: int, seed: int) -> Machine:
-    task = require_task(subject.model, Words, "a model that predicts words")
-    words = len(task.vocabulary)
+    network: Any = subject.model
+    theirs = scorer_of(network.part(subject.part), carry_context=False, reset_every=None)
+    task, words, boundary = subject.task, len(theirs.vocabulary), theirs.boundary
+    start = -1 if boundary is None else theirs.vocabulary.index(boundary)
     nodes = max(1000, min(_NODES, (1 << 24) // words))
     text = task.encode(_leading(seen, nodes))
     tokens = np.delete(text.tokens, (ends := np.unique(text.offsets))[1:] - 1)
     offsets = ends - np.arange(len(ends))
-    tree = prefixes.of_predictor(prefixes.Stepping(subject), tokens, offsets, words, task.start)
+    tree = prefixes.of_predictor(prefixes.Stepping(subject), tokens, offsets, words, start)
     longest = int(np.diff(offsets).max())
 
     def up_to(length: int) -> ProbabilisticAutomaton:
         found = best_automaton(tree.up_to(length), words, most, seed, labels=False)
-        return ProbabilisticAutomaton(
-            task.vocabulary, found.following, found.answers, task.boundary
-        )
+        return ProbabilisticAutomaton(task.alphabet, found.following, found.answers, boundary)
 
     machine = up_to(longest)
     if untried := over_untried_arcs(machine, tokens, offsets)[:nodes]:  # a stage fills gaps
         tokens = np.concatenate([tokens, *untried], dtype=np.int32)
         offsets = offsets_of([*np.diff(offsets), *map(len, untried)])
-        tree = prefixes.of_predictor(prefixes.Stepping(subject), tokens, offsets, words, task.start)
+        tree = prefixes.of_predictor(prefixes.Stepping(subject), tokens, offsets, words, start)
         machine = up_to(longest)
-    network: Any = subject.model
-    theirs = scorer_of(network.part(subject.part), carry_context=False, reset_every=None)
 
     def variations(text: Encoded) -> NDArray[np.float64]:
         both = in_step(theirs.distributions(text), scorer_of(machine).distributions(text))
@@ -249,10 +241,10 @@ def _of_predictor(subject: Subject, seen: Corpus, held: Corpus, most: int, seed:
     reached = paths(machine.transitions, likely(machine.probabilities))
     depth = max(map(len, reached.values())) if _loops(machine) else 0
     doubts = doubts or _of_growth(machine, up_to, longest, depth, on_far)
-    known = list(task.vocabulary)
+    known = list(task.alphabet)
     wrong = ((text, np.flatnonzero(far)), (made, np.flatnonzero(failed)))
     examples = _shortest([prefix for each in wrong for prefix in _prefixes(*each, known)])
-    return judged(machine, task.tokenizer, 1 - apart.mean(), examples, doubts)
+    return judged(machine, task.spelling.tokenizer, 1 - apart.mean(), examples, doubts)
 
 
 def _loops(machine: ProbabilisticAutomaton) -> bool:

@@ -19,10 +19,11 @@ from cascade.data.labeled import as_strings
 from cascade.data.outputs import Output, output_file
 from cascade.data.ragged import chunks
 from cascade.data.readers.files import FilePath, read_lines
+from cascade.data.spelling import spelling_of
 from cascade.data.vocabulary import Encoded
 from cascade.errors import CascadeError
 from cascade.models.generation import Generative
-from cascade.prediction import Floats
+from cascade.scorers import Floats, Scorer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -216,7 +217,19 @@ class Automaton(Machine):
         )
 
 
-class ProbabilisticAutomaton(Machine, Generative):
+class _StateScorer(Scorer):
+    def __init__(self, machine: ProbabilisticAutomaton) -> None:
+        ends = (machine.boundary,)
+        super().__init__(spelling_of(machine.tokenizer, machine.alphabet, ends), machine.boundary)
+        self._transitions, self._probabilities = machine.transitions, machine.probabilities
+
+    def distributions(self, text: Encoded) -> Iterator[Floats]:
+        states = visited(self._transitions, text.tokens, text.offsets)[0]
+        for chunk in chunks(len(states), max(1, (1 << 22) // len(self.vocabulary))):
+            yield self._probabilities[None, states[chunk]]
+
+
+class ProbabilisticAutomaton(Machine, Generative[float, dict[str, float]]):
     """A language model with a distribution of the next word in each state.
 
     Attributes:
@@ -250,10 +263,8 @@ class ProbabilisticAutomaton(Machine, Generative):
     def tokenizer(self) -> Tokenizer:
         return self._tokenizer
 
-    def _distributions(self, text: Encoded) -> Iterator[Floats]:
-        states = visited(self.transitions, text.tokens, text.offsets)[0]
-        for chunk in chunks(len(states), max(1, (1 << 22) // len(self.alphabet))):
-            yield self.probabilities[None, states[chunk]]
+    def _scorer(self) -> Scorer:
+        return _StateScorer(self)
 
     def _arcs(self) -> Mask:
         return likely(self.probabilities)

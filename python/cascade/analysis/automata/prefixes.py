@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cascade.analysis.subject import Subject
 from cascade.data.ragged import Ids, Offsets
-from cascade.engine import Data
+from cascade.engine import Steps
 
 Rows: TypeAlias = NDArray[np.float32]
 
@@ -59,10 +59,10 @@ class Stepping:
 
     def __call__(self, states: Rows | None, ids: NDArray[np.intp]) -> tuple[Rows, Rows, Rows]:
         """The next states, the points to cluster them by, and the outputs. None is the start."""
-        data = Data(np.arange(len(ids) + 1), input_ids=ids.astype(np.int32))
+        steps = Steps(np.arange(len(ids) + 1), input_ids=ids.astype(np.int32))
         wanted = "states", "outputs", "hidden", "cells"
-        found = self._subject.members.predict(
-            data,
+        found = self._subject.networks.predict(
+            steps,
             self._subject.part,
             *wanted,
             normalise=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,8 @@ from cascade.data.corpus import place_of
 from cascade.data.vocabulary import look_up
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError
-from cascade.prediction import (
-    Floats,
-    LanguageModel,
-    Score,
-    cross_entropies,
-    in_step,
-    scorer_of,
-    step_labels,
-)
+from cascade.prediction import Floats, LanguageModel, in_context, scorer_of
+from cascade.scorers import cross_entropies, in_step, step_labels
 
 _MOST_HELD = 1 << 25  # probabilities; the distributions of a longer text are streamed instead
 
@@ -32,7 +25,7 @@ def divergence(
     *,
     by: Literal["word"] | None = None,
     **context: Unpack[ContextOptions],
-) -> Score:
+) -> Any:
     """The mean over a text's words of KL(reference || model), in nats.
 
     A population gives a table with the columns seed and divergence. `by="word"` gives a table with
@@ -40,11 +33,12 @@ def divergence(
     """
     if by not in ("word", None):
         raise CascadeError(f"found by={by!r:.60}; expected 'word' or None")
-    scorer, found = scorer_of(model, **context), Reference(reference, text, sampled=by is None)
+    model = in_context(model, context)
+    scorer, found = scorer_of(model), Reference(reference, text, sampled=by is None)
     if by is None:
-        return scorer.score("divergence", found.divergences(scorer.model))
+        return scorer.score("divergence", found.divergences(model))
     labels = step_labels(scorer.corpus(found.corpus), model.boundary)
-    return scorer.table(labels, {"divergence": found.per_step(scorer.model, divergences)})
+    return scorer.table(labels, {"divergence": found.per_step(model, divergences)})
 
 
 def divergences(p: NDArray[np.float32], q: Floats) -> Floats:
@@ -67,7 +61,7 @@ class Reference:
     """
 
     def __init__(self, reference: LanguageModel, text: Text, *, sampled: bool = True) -> None:
-        if scorer_of(reference).seeds is not None:
+        if scorer_of(reference).labels:
             raise CascadeError("the reference is a population; expected one model or a grammar")
         self._reference, self._sampled = reference, sampled
         self.corpus = as_corpus(text)

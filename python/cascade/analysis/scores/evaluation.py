@@ -10,10 +10,12 @@ from cascade.analysis.scores.patterns import score_patterns
 from cascade.analysis.scores.transformations import Scoring
 from cascade.data import Corpus, LabeledStrings, MinimalPairs, Patterns
 from cascade.engine.labels import member_table
-from cascade.engine.members import Arrays
-from cascade.models.classifier import Classifying, classification_of
-from cascade.models.model import ModelView
-from cascade.prediction import LanguageModel, perplexities, scorer_of
+from cascade.engine.networks import Arrays
+from cascade.models.classifier import Classifying
+from cascade.models.model import Model
+from cascade.prediction import LanguageModel, scorer_of
+from cascade.scorers import perplexities
+from cascade.tasks.classification import Classification
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +72,7 @@ def summarise_suites(model: LanguageModel, suites: "Suites") -> list[Summary]:
     return _broken_down(scorer_of(model).table({}, totals), breakdowns)
 
 
-def summarise_patterns(model: ModelView, patterns: Patterns, **options: Any) -> list[Summary]:
+def summarise_patterns(model: Model, patterns: Patterns, **options: Any) -> list[Summary]:
     """One summary for each of a network's members."""
     return _broken_down(score_patterns(model, patterns, **options), {})
 
@@ -91,7 +93,7 @@ def summarise_labeled(
     model: Classifying, data: LabeledStrings, *, by_length: bool
 ) -> list[Summary]:
     """One summary for each of a classifier's members."""
-    task, members = classification_of(model), model.networks
+    task, members = Classification.of(model), model.networks
     means = task.hits(members, task.read(data)).mean(axis=1, keepdims=True)
     values = {"accuracy": means, "strings": np.full(means.shape, len(data))}
     breakdowns = {"by_length": ("length", model.accuracy(data, by="length"))} if by_length else {}

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from cascade.analysis.scores.divergence import Reference
 from cascade.data import Text
 from cascade.engine.options import ContextOptions
-from cascade.prediction import Floats, LanguageModel, scorer_of, step_labels
+from cascade.prediction import Floats, LanguageModel, in_context, scorer_of
+from cascade.scorers import step_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,9 +30,10 @@ def prediction_error(
     Each grammatical word is due its probability under the grammar or, given the training text as
     `frequencies`, a share by how often it occurs there, as in that paper.
     """
-    scorer = scorer_of(model, **context)
+    model = in_context(model, context)
+    scorer = scorer_of(model)
     reference = Reference(grammar, text, sampled=False)
-    errors = prediction_errors(reference, scorer.model, frequencies)
+    errors = prediction_errors(reference, model, frequencies)
     labels = step_labels(scorer.corpus(reference.corpus), model.boundary)
     return scorer.table(labels, {"prediction_error": errors})
 

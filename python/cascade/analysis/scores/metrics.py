@@ -1,7 +1,7 @@
 """Scores of word prediction, for any language model. A population gets a table by seed."""
 
 from collections.abc import Mapping
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,18 @@ from cascade.data import Corpus, Text, with_boundary
 from cascade.data.corpus import normal_word
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError
-from cascade.prediction import LanguageModel, Score, scorer_of
+from cascade.prediction import LanguageModel, Score, in_context, scorer_of
 
 
-def entropy(model: LanguageModel, text: Text, **context: Unpack[ContextOptions]) -> Score:
+def entropy(model: LanguageModel[Score], text: Text, **context: Unpack[ContextOptions]) -> Score:
     """The mean over a text's words of the entropy of the model's prediction, in bits."""
     scorer = scorer_of(model, **context)
     nats = scorer.entropies(scorer.encode(text)).mean(axis=1, dtype=np.float64)
-    return scorer.score("entropy", nats / np.log(2))
+    return cast(Score, scorer.score("entropy", nats / np.log(2)))
 
 
 def class_accuracy(
-    model: LanguageModel,
+    model: LanguageModel[Score],
     text: Text,
     *,
     classes: Mapping[str, str] | None = None,
@@ -32,8 +32,8 @@ def class_accuracy(
     `classes` maps words to classes; a word that it lacks is a class of its own. Without it, the
     text must be a grammar's sample, and a word has each class that it has somewhere in that.
     """
-    scorer = scorer_of(model, **context)
-    return scorer.score("class_accuracy", class_hits(scorer.model, text, classes).mean(axis=1))
+    hits = class_hits(in_context(model, context), text, classes)
+    return cast(Score, scorer_of(model).score("class_accuracy", hits.mean(axis=1)))
 
 
 def class_hits(

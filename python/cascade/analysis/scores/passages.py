@@ -15,7 +15,8 @@ from cascade.data.ragged import Offsets
 from cascade.data.spelling import Lines, cut_lines
 from cascade.data.stimuli import Stimuli
 from cascade.data.tokenizer import unmarked_words, verbatim, with_pieces
-from cascade.prediction import LanguageModel, Measures, Scorer, in_context, scorer_of
+from cascade.prediction import LanguageModel, in_context, scorer_of
+from cascade.scorers import Measures, Scorer
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Passages:
         running: Whether a carried context goes on from one passage to the next.
     """
 
+    model: LanguageModel
     scorer: Scorer
     typed: Corpus
     spelt: Corpus
@@ -53,20 +55,20 @@ class Passages:
             typed, edges = cut_lines(typed)
         elif stimuli.restart is None and len(cut_lines(typed)[0]) > len(typed):
             typed, edges = _cut_as(scorer.lines, typed)
-        return cls(scorer, typed, scorer.spelling.apply(typed), edges, rows, stimuli.running)
+        return cls(model, scorer, typed, scorer.spelling.apply(typed), edges, rows, stimuli.running)
 
     @property
     def text(self) -> Encoded:
-        return self.scorer.numbered(self.spelt, self.scorer.model.boundary)
+        return self.scorer.numbered(self.spelt, self.scorer.boundary)
 
     @property
     def steps(self) -> Offsets:
         """The step at which each sentence starts, and the last ends."""
-        return with_boundary(self.spelt, self.scorer.model.boundary).offsets
+        return with_boundary(self.spelt, self.scorer.boundary).offsets
 
     def measured(self, measure: Callable[[LanguageModel, Corpus], Measures]) -> Measures:
         """Join what `measure` gives for the steps of some sentences."""
-        model = self.scorer.model
+        model = self.model
         if self.running or not self.scorer.carries_context:
             return measure(model, self.spelt)
         if len(self.edges) > len(self.spelt):
@@ -83,7 +85,7 @@ class Passages:
 
     def unknown_words(self) -> list[tuple[int, str]]:
         """In order, each word that is read as `<unk>` without being written so, after its row."""
-        ended = with_boundary(self.spelt, self.scorer.model.boundary)
+        ended = with_boundary(self.spelt, self.scorer.boundary)
         strangers = {ended.words[i] for i in ended.ids[self.text.unknown].tolist()}
         unknown = np.array([word in strangers for word in self.spelt.words], np.bool_)
         pieces = np.flatnonzero(unknown[self.spelt.ids])

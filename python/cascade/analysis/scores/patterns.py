@@ -12,13 +12,11 @@ from cascade.arguments import number, one_of
 from cascade.data.patterns import Patterns, sides_of, sized
 from cascade.data.ragged import chunks, rows_and_positions
 from cascade.engine.labels import member_table
-from cascade.engine.members import Arrays
-from cascade.engine.options import FIT, ContextOptions
-from cascade.engine.training import checked
+from cascade.engine.networks import Arrays
+from cascade.engine.options import CONTEXT, ContextOptions, checked
 from cascade.errors import CascadeError
-from cascade.models.model import ModelView, require_task
+from cascade.models.model import Model
 from cascade.tasks.arrays import costs
-from cascade.tasks.patterns import outputs_on
 from cascade.tasks.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ _HELD = 1 << 22  # distances
 
 
 def score_patterns(
-    model: ModelView,
+    model: Model,
     patterns: Patterns | os.PathLike[str],
     *,
     by: str | None = None,
@@ -42,7 +40,7 @@ def score_patterns(
     errors; and `accuracy`, the share of steps at which every unit is nearer than `threshold` to its
     target. With `nearest`, a step is right if none of the patterns' other targets is as near.
     """
-    task = require_task(model, Vectors, "a Network")
+    task = Vectors.of(model)
     patterns = Patterns.load(patterns) if isinstance(patterns, os.PathLike) else patterns
     if not isinstance(patterns, Patterns):
         raise CascadeError(
@@ -56,8 +54,8 @@ def score_patterns(
     targets = sides_of(patterns)[1].dense()
     if not (scored := ~np.isnan(targets).all(axis=1)).any():
         raise CascadeError("no step of the patterns has a target")
-    given = checked({name: FIT[name] for name in ContextOptions.__annotations__}, context)
-    outputs, targets = outputs_on(members, model.part_name, patterns, given), targets[scored]
+    given = checked(CONTEXT, context)
+    outputs, targets = task.outputs_on(members, model.part_name, patterns, given), targets[scored]
     known, targets = ~np.isnan(targets), np.nan_to_num(targets)
     choices = np.unique(np.hstack([targets, known]), axis=0) if nearest else None
 

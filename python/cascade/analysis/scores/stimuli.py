@@ -24,14 +24,8 @@ from cascade.engine.labels import Labels
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError
 from cascade.limits import require_memory
-from cascade.prediction import (
-    BYTES_A_ROW,
-    LanguageModel,
-    Measures,
-    in_context,
-    scorer_of,
-    step_labels,
-)
+from cascade.prediction import BYTES_A_ROW, LanguageModel, in_context, scorer_of
+from cascade.scorers import Measures, step_labels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -17,7 +17,8 @@ from cascade.data.readers.syntaxgym import Suite
 from cascade.data.stimuli import Suites
 from cascade.engine.options import ContextOptions
 from cascade.errors import CascadeError
-from cascade.prediction import Floats, LanguageModel, Measures, in_context, scorer_of
+from cascade.prediction import Floats, LanguageModel, in_context, scorer_of
+from cascade.scorers import Measures
 
 if TYPE_CHECKING:
     import pandas as pd

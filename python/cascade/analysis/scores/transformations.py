@@ -14,13 +14,13 @@ from cascade.analysis.scores.comparison import Classes, Flags
 from cascade.arguments import only_known
 from cascade.data import Corpus
 from cascade.data.corpus import normal_word
-from cascade.engine.members import Arrays
+from cascade.engine.networks import Arrays
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
-from cascade.models.model import ModelView
+from cascade.models.model import Model
 from cascade.models.populations import Population
-from cascade.models.transducer import Transducer, transduction_of
-from cascade.tasks.lexicon import PairsLike
+from cascade.models.transducer import Transducer
+from cascade.tasks.transduction import PairsLike, Transduction
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,9 +79,9 @@ class Scoring:
         auxiliaries: Auxiliaries | None = None,
         grammar: OutputGrammars | None = None,
     ) -> None:
-        self.task, self.members = transduction_of(model), cast(ModelView, model).networks
+        self.task, self.members = Transduction.of(model), cast(Model, model).networks
         self.pairs = self.task.read(pairs)
-        self.targets = self.task.lexicon.stripped(self.pairs.targets)
+        self.targets = self.task.stripped(self.pairs.targets)
         self.groups: Arrays = {
             "cue": np.array([" ".join(tags) for tags in self.pairs.cues], object),
             "length": np.diff(self.pairs.sources.offsets),

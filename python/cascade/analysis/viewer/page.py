@@ -8,18 +8,16 @@ import html
 import json
 from importlib.resources import files
 
-from cascade.analysis.subject import Examples, subject_of
+from cascade.analysis.subject import Examples, require_networks, subject_of
 from cascade.analysis.viewer.recording import Plain, recording
 from cascade.arguments import whole
 from cascade.data.outputs import Output, output_file
 from cascade.data.readers.files import FilePath
-from cascade.engine.labels import named
+from cascade.engine.labels import member_name
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
-from cascade.models.model import ModelView
-from cascade.models.network import Sequences
-from cascade.models.parts import PartView
-from cascade.models.populations import Population, population_of
+from cascade.models.model import Model
+from cascade.tasks.arrays import Sequences
 
 _SCRIPTS = ("tools", "recording", "tape", "units", "bars", "plane", "weights", "controls")
 
@@ -47,7 +45,7 @@ class View:
 
 
 def view(
-    model: ModelView,
+    model: Model,
     data: Examples,
     *,
     targets: Sequences | None = None,
@@ -64,18 +62,19 @@ def view(
         grammar: Its exact probabilities stand beside a word model's, and its classes give colours.
         member: Of a population, counted from 0; by default the first.
     """
-    first = model.part_name if isinstance(model, PartView) else None
-    if isinstance(model, ModelView) and (members := model.networks).is_population:
-        many: Population = population_of(model.whole)
-        member = whole("member", 0 if member is None else member, 0, len(many) - 1)
-        whose = [f"This is member {member} of {len(many):,} ({named(members.labels, member)})."]
-        model = many[member]
+    whole_model, networks = require_networks(model).whole, model.networks
+    first = None if model is whole_model else model.part_name
+    if networks.is_population:
+        count = len(networks.seeds)
+        member = whole("member", 0 if member is None else member, 0, count - 1)
+        whose = [f"This is member {member} of {count:,} ({member_name(networks.labels, member)})."]
+        model = whole_model.member(member)
     elif member is not None:
         raise CascadeError(f"member is {member!r:.60}, but the model is not a population")
     else:
         whose = []
     subject = subject_of(model)
-    subject.members.require_started(subject.part)
+    subject.networks.require_started(subject.part)
     content = recording(subject.model, data, targets, grammar)
     content |= {"notes": whose + content["notes"], "first": first}
     title = repr(subject.model)[1:-1]

@@ -13,16 +13,12 @@ from cascade.analysis import style, weights
 from cascade.analysis.states import plane_of
 from cascade.analysis.subject import Subject, subject_of
 from cascade.analysis.viewer.script import Rows, Script, script_of
-from cascade.data import Pairs
 from cascade.engine.design import layers_of
 from cascade.engine.options import GATE, PRIMARY
 from cascade.grammar import Grammar
-from cascade.models.classifier import is_classifier
-from cascade.models.model import Model
-from cascade.models.network import Network, Sequences
-from cascade.models.predictor import Predictor
-from cascade.models.transducer import is_transducer
+from cascade.models.model import Trainable
 from cascade.reference.cells import GATED
+from cascade.tasks.arrays import Sequences
 
 MOST_STEPS = 600
 MOST_EPOCHS = 12
@@ -50,22 +46,22 @@ Plain = dict[str, Any]
 
 
 def recording(
-    model: Model, data: object, targets: Sequences | None, grammar: Grammar | None
+    model: Trainable, data: object, targets: Sequences | None, grammar: Grammar | None
 ) -> Plain:
-    members, primary = model.networks, subject_of(model)
-    parts = [PRIMARY, *members.started_stages[:MOST_STAGES]]
+    networks, primary = model.networks, subject_of(model)
+    parts = [PRIMARY, *networks.started_stages[:MOST_STAGES]]
     subjects = [subject_of(model, part) for part in parts]
     connections = [weights.connections_of(subject) for subject in subjects]
-    every = sorted({*members.kept, members.epochs})
+    every = sorted({*networks.record.kept, networks.epochs})
     epochs, steps = _allowance(subjects, connections, every)
     script = script_of(primary, data, targets, grammar, steps)
 
     notes = list(script.notes)
-    if members.is_noisy:
+    if networks.is_noisy:
         notes.append("The activations and outputs include the lesion's noise.")
     if len(epochs) < len(every):
         notes.append(f"The slider has {len(epochs)} of {len(every)} epochs.")
-    if absent := [name for name in members.stage_names if name not in parts]:
+    if absent := [name for name in networks.stage_names if name not in parts]:
         notes.append(f"Stages left out, as not started or past {MOST_STAGES}: {', '.join(absent)}.")
     if max(map(_widest_layer, subjects)) > MOST_UNITS or (
         script.vectors is not None and script.vectors.shape[1] > MOST_UNITS
@@ -75,13 +71,13 @@ def recording(
         notes.append(f"Each step shows the leading {LEADING} of {outputs:,} outputs.")
 
     recorder = _Recorder(primary, script, grammar)
-    networks = [recorder.network(*each) for each in zip(subjects, connections, strict=True)]
-    models = [model if epoch == members.epochs else model.at(epoch) for epoch in epochs]
+    layouts = [recorder.network(*each) for each in zip(subjects, connections, strict=True)]
+    models = [model if epoch == networks.epochs else model.at(epoch) for epoch in epochs]
     frames = [recorder.frame(then, parts) for then in models]
     labels, sentences = script.labels, script.labels["sentence"]
     starts = np.flatnonzero(np.diff(sentences, prepend=0))
     return {
-        "kind": _kind(model, data),
+        "kind": model.task.shown_as(data),
         "colours": style.MANY_COLOURS,
         "signs": [weights.POSITIVE, weights.NEGATIVE],
         "notes": notes,
@@ -93,17 +89,9 @@ def recording(
         "outputs": recorder.output_names(),
         "vectors": None if script.vectors is None else _packed(script.vectors[:, :MOST_UNITS]),
         "epochs": epochs,
-        "networks": networks,
+        "networks": layouts,
         "frames": frames,
     }
-
-
-def _kind(model: Model, data: object) -> str:
-    if is_transducer(model):
-        return "pairs" if isinstance(data, Pairs) else "sources"
-    return (
-        "labels" if is_classifier(model) else "vectors" if isinstance(model, Network) else "words"
-    )
 
 
 def _widest_layer(subject: Subject) -> int:
@@ -146,7 +134,7 @@ def _packed(values: ArrayLike) -> Plain:
 
 class _Recorder:
     def __init__(self, primary: Subject, script: Script, grammar: Grammar | None) -> None:
-        self._script, self._outputs = script, primary.outputs
+        self._script, self._outputs = script, primary.task.output_names
         self._seen: set[int] = set(script.due[script.due >= 0].tolist())
         self._planes: dict[tuple[str, int], Any] = {}
         self._order = np.arange(len(self._outputs))
@@ -154,8 +142,8 @@ class _Recorder:
             classes = primary.classify(self._outputs, grammar.word_classes)
             self._order = np.lexsort((np.array(self._outputs, object), classes))
 
-    def _run(self, model: Model, part: str, *wanted: str) -> dict[str, NDArray[Any]]:
-        data, words = self._script.steps.data, isinstance(model, Predictor)
+    def _run(self, model: Trainable, part: str, *wanted: str) -> dict[str, NDArray[Any]]:
+        data, words = self._script.steps.run, model.task.predicts_words
         found = model.networks.predict(data, part, *wanted, normalise=words)
         return {name: values[0][self._script.rows] for name, values in found.items()}
 
@@ -183,16 +171,16 @@ class _Recorder:
             ],
         }
 
-    def frame(self, model: Model, parts: list[str]) -> Plain:
+    def frame(self, model: Trainable, parts: list[str]) -> Plain:
         """One epoch. A stage that had not started is None."""
-        members = model.networks
-        started = [PRIMARY, *members.started_stages]
+        networks = model.networks
+        started = [PRIMARY, *networks.started_stages]
         frame: Plain = {"parts": [self._part(model, p) if p in started else None for p in parts]}
         if len(parts) > 1:
-            frame["gate"] = self._bars(self._run(model, members.part(GATE), "outputs")["outputs"])
+            frame["gate"] = self._bars(self._run(model, networks.part(GATE), "outputs")["outputs"])
         return frame
 
-    def _part(self, model: Model, part: str) -> Plain:
+    def _part(self, model: Trainable, part: str) -> Plain:
         subject = subject_of(model, part)
         wanted = ["outputs", "hidden", "cells", "gates"]
         found = self._run(

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from cascade.analysis.excerpts import beginning
 from cascade.analysis.scores.divergence import Reference
-from cascade.analysis.subject import Names, Steps, Subject
-from cascade.data import UNKNOWN, Corpus, Patterns
+from cascade.analysis.subject import Subject
+from cascade.data import UNKNOWN, Corpus
 from cascade.errors import CascadeError
 from cascade.grammar import Grammar
-from cascade.models.network import Network, Sequences
-from cascade.models.predictor import Predictor
 from cascade.prediction import Floats
-from cascade.tasks.arrays import sequences_of
+from cascade.tasks.arrays import Sequences
+from cascade.tasks.task import Names, ShownSteps
 
 MOST_SEQUENCES = 40
 
@@ -29,14 +28,14 @@ class Script:
     """The arrays have an entry for each step that is shown.
 
     Attributes:
-        rows: Those steps, among all that `steps.data` runs.
+        rows: Those steps, among all that `steps.run` runs.
         due: The output unit that should be on, or -1.
         wanted: The grammar's probabilities or the target vectors, with NaN for none.
         vectors: A Network's inputs.
         notes: What has been left out.
     """
 
-    steps: Steps
+    steps: ShownSteps
     rows: NDArray[np.int64]
     labels: dict[str, NDArray[Any]]
     classes: Names | None
@@ -55,15 +54,12 @@ def script_of(
     shown, _, total = beginning(model, data, most + 1, MOST_SEQUENCES)
     steps = subject.steps(shown)
     count = _whole_sequences(steps.labels["sentence"], most)
-    due, wanted, vectors, classes = subject.due(shown, steps), None, None, steps.classes
-    if targets is not None and (isinstance(shown, Patterns) or not isinstance(model, Network)):
-        raise CascadeError("targets= is for a Network's arrays; other data holds its own")
-    if isinstance(shown, Patterns):
-        vectors, wanted = np.concatenate(shown.inputs), np.concatenate(shown.targets)
-    elif isinstance(model, Network):
-        vectors = _vectors(subject, shown, steps, count)
-        if targets is not None:
-            due, wanted = _targets(subject, data, targets, count)
+    task, classes = subject.task, steps.classes
+    due, wanted = task.due_outputs(shown, steps), None
+    if (given := task.shown_targets(shown if targets is None else data, targets)) is not None:
+        due, wanted = (given, None) if given.ndim == 1 else (due, given)
+    subject.run(steps.run, "states")  # the core checks the inputs
+    vectors = task.shown_inputs(shown, steps, count)
     if grammar is not None:
         wanted = _truth(grammar, model, shown, due)
         classes = subject.classes_of(steps, grammar.word_classes if classes is None else None)
@@ -97,34 +93,10 @@ def _whole_sequences(sentences: NDArray[np.int64], most: int) -> int:
     return int(np.searchsorted(sentences, sentences[most])) or most
 
 
-def _vectors(subject: Subject, inputs: Sequences, steps: Steps, count: int) -> Rows:
-    if not (ids := steps.data.input_ids).size:
-        return np.concatenate([each for each in map(np.asarray, inputs) if len(each)]).astype("f")
-    subject.run(steps.data, "states")  # the core checks the ids
-    rows = np.zeros((count, subject.architecture.inputs + 1), np.float32)  # the last is for -1
-    np.add.at(rows, (np.arange(count)[:, None], ids.reshape(len(steps.rows), -1)[:count]), 1)
-    return rows[:, :-1]
-
-
-def _targets(
-    subject: Subject, inputs: Sequences, targets: Sequences, count: int
-) -> tuple[NDArray[np.integer[Any]], Rows | None]:
-    data, units = sequences_of(subject.architecture, inputs, targets), subject.architecture.outputs
-    if (ids := data.target_ids).size:
-        if ids.min() < -1 or ids.max() >= units:
-            raise CascadeError(
-                f"found targets from {ids.min()} to {ids.max()}; expected -1 to {units - 1}"
-            )
-        return ids, None
-    rows, weights = data.target_rows.reshape(-1, units), data.target_weights
-    known = weights.reshape(rows.shape) if weights.size else data.scored[:, None]
-    return np.full(count, -1), np.where(known, rows, np.float32("nan"))
-
-
-def _truth(grammar: Grammar, model: object, text: Corpus, due: NDArray[Any]) -> Rows:
+def _truth(grammar: Grammar, model: Any, text: Corpus, due: NDArray[Any]) -> Rows:
     if not isinstance(grammar, Grammar):
         raise CascadeError(f"grammar is {grammar!r:.60}; expected a Grammar, as from Grammar.load")
-    if not isinstance(model, Predictor):
+    if not model.task.predicts_words:
         raise CascadeError(
             f"a grammar gives the next word's probabilities, which a {type(model).__name__} does "
             "not predict; leave it out"

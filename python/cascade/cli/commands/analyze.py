@@ -91,10 +91,10 @@ def networks_and_data(model: str, data: str, reading: options.Reading) -> tuple[
     """A model that has units to look at, and sequences that it can read."""
     import cascade
     from cascade.data import Corpus, LabeledStrings, MinimalPairs, Pairs, Patterns
-    from cascade.models.model import ModelView
+    from cascade.models.model import Model
 
     opened = cascade.load(model)
-    if not isinstance(opened, ModelView):
+    if not isinstance(opened, Model):
         raise CascadeError(
             f"{model} is a {type(opened).__name__}; expected a Predictor, Cascade, Transducer, "
             "Classifier or Network"

@@ -42,7 +42,7 @@ def automaton(
     from cascade.cli.opening import read_for
     from cascade.data import Strings
     from cascade.data.outputs import Output
-    from cascade.models.classifier import is_classifier
+    from cascade.tasks.classification import Classification
 
     if output is not None:
         suffix_of(output)
@@ -50,7 +50,7 @@ def automaton(
     opened = open_model(model)
     if part is None and getattr(opened, "stages", None):
         print("this is the primary's automaton; --part names a stage", file=sys.stderr)
-    read = is_classifier(opened)
+    read = Classification.is_of(opened)
     strings = Strings.load(data, **reading) if read else read_for(opened, data, reading)
     found = cascade.extract_automaton(
         opened, strings, part=part, max_states=max_states, seed=seed, approximate=approximate

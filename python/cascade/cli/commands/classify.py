@@ -32,12 +32,12 @@ def classify(
     from cascade.data.outputs import Output
     from cascade.data.table_writing import rows_of
     from cascade.engine.labels import member_table
-    from cascade.models.classifier import classification_of
+    from cascade.tasks.classification import Classification
 
     writing.check(output, Output.SCORES, overwrite, model, data)
-    task = classification_of(opened := open_model(model), model)
+    task = Classification.of(opened := open_model(model), model)
     strings, members = Strings.load(data, **reading), opened.networks
-    found = task.probabilities(members, task.strings(strings))
+    found = task.label_chances(members, task.strings(strings))
     table = member_table(
         members.labels,
         {"text": np.array(list(map(" ".join, strings)), object)},

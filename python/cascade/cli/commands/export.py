@@ -1,7 +1,7 @@
 """`cascade export`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,8 +29,9 @@ def export(
     from cascade.data.outputs import Output
 
     writing.check(output, Output.ONNX, overwrite, model)
+    opened: Any = cascade.load(model)
     cascade.export(
-        cascade.load(model),
+        opened,
         output,
         part=part,
         ids_per_step=ids_per_step,

@@ -73,7 +73,7 @@ def train(
     from cascade.data import read_data
     from cascade.data.outputs import Output, check_output
     from cascade.data.readers.files import on_disk
-    from cascade.engine.checkpoints import run_file, save_run
+    from cascade.models.stored import run_file
 
     if no_shuffle and flags["shuffle_seed"] is not None:
         raise CascadeError("--no-shuffle and --shuffle-seed both set the order; pass one")
@@ -140,7 +140,7 @@ def train(
             (model.resume if resume else model.fit)(corpus, **run)
     except KeyboardInterrupt:
         if model.networks.last_epoch:
-            save_run(model.whole, model.networks, output)
+            model.save_run(output)
             print(
                 f"interrupted; saved {run_file(output)}, which --resume finishes", file=sys.stderr
             )
@@ -166,16 +166,14 @@ def _keep_best(
     output: Path,
     second_try: Callable[[Any], Any],
 ) -> Any:
-    from cascade.engine.checkpoints import reserve
-
     if "valid" not in run:
         raise CascadeError(f"{output} was started with --best, which needs --valid")
     model = population.best(run["valid"], valid_classes=run.get("valid_classes"))
     model.networks.flags = population.networks.flags
     model = second_try(model)
-    reserve(model, output, overwrite=True)  # in place of the population
+    model.files.reserve(output, overwrite=True)  # in place of the population
     model.save(output)
-    print(f"{output} was {model.networks.selection}", file=sys.stderr)
+    print(f"{output} was {model.networks.record.selection}", file=sys.stderr)
     return model
 
 
@@ -255,7 +253,7 @@ def _untrained(given: dict[str, Any], tokenizer: object, corpus: object, path: s
 
 
 def _network(given: dict[str, Any], sets: list[Any], path: str) -> Any:
-    from cascade.tasks.patterns import suited
+    from cascade.tasks.vectors import network_arguments
 
     for name in given.keys() - {"seeds", "best"}:
         scope = FLAGS[name].scope if name in FLAGS else "words"
@@ -264,7 +262,7 @@ def _network(given: dict[str, Any], sets: list[Any], path: str) -> Any:
         if (scope == "stage" or name == "gate") and "clusters" not in given:
             raise CascadeError(f"{spelt(name)} needs --clusters")
     arguments = _of(given, "network")
-    return _with_stages(cascade.Network(**suited(sets, arguments)), given)
+    return _with_stages(cascade.Network(**network_arguments(sets, arguments)), given)
 
 
 def _with_stages(model: Any, given: dict[str, Any]) -> Any:
@@ -279,13 +277,13 @@ def _with_stages(model: Any, given: dict[str, Any]) -> Any:
 
 def _interrupted(path: Path, flags: dict[str, str | bool]) -> Any:
     """The run to resume. Its flags may be repeated or left out, but not changed."""
-    from cascade.engine.model_files import beside, holds_run
+    from cascade.models.stored import beside, holds_run
 
     if holds_run(beside(path)):
         path = beside(path)
     if not path.is_file():
         raise CascadeError(f"there is no {path} to resume; start the run without --resume")
-    model = cascade.load(path)
+    model: Any = cascade.load(path)
     trained_here = isinstance(model, cascade.Population) and model.networks.flags
     if not (
         trained_here
@@ -312,9 +310,11 @@ def _meaning(name: str, typed: str | bool) -> object:
 
 
 def _require_same_data(model: Any, corpus: object, path: Path, data: str) -> None:
-    from cascade.models.model import was_trained_on
-
-    if not was_trained_on(model.whole, corpus):
+    try:
+        prints = {model.task.steps(model.task.read(corpus)).fingerprint}
+    except CascadeError:  # it has words that the model lacks
+        prints = set()
+    if prints != set(model.networks.built.data_prints):
         raise CascadeError(
             f"{path} has finished training, and on other data than {data}; to train on that, "
             "start a run without --resume"

@@ -1,6 +1,6 @@
 """`cascade transform`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,9 +27,10 @@ def transform(
     """Print what a transducer writes, one sentence a line."""
     import cascade
     from cascade.data import Corpus, Pairs, Sources, read_data
-    from cascade.models.transducer import transduction_of
+    from cascade.tasks.transduction import Transduction
 
-    transduction_of(transducer := cascade.load(model), model)
+    transducer: Any = cascade.load(model)
+    Transduction.of(transducer, model)
     if isinstance(transducer, cascade.Population):
         raise CascadeError(f"{model} is a population; save one member: population[0].save(path)")
     sources = read_data(file, [Sources, Corpus, Pairs], cues=transducer.cues, **reading)

@@ -25,15 +25,15 @@ from numpy.typing import NDArray
 
 from cascade import engine
 from cascade.arguments import only_known
+from cascade.cascades.stages import add_default_stages
 from cascade.data import Corpus
 from cascade.data.table_writing import write_frame
 from cascade.engine.each import Each, first
 from cascade.engine.fitting import Fit, finish
 from cascade.engine.options import GATE, PRIMARY
 from cascade.engine.progress import watcher
-from cascade.engine.stored import archive_of
 from cascade.engine.training import Training
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, DivergedWarning
 from cascade.experiments.experiment import Label
 from cascade.experiments.jobs.outcome import Outcome, Place, used_by
 from cascade.experiments.kinds import KINDS, add_stage
@@ -42,9 +42,8 @@ from cascade.experiments.registry import METRICS
 from cascade.experiments.schema import Action, Metric, Setting, merged
 from cascade.experiments.sources import DataSet, Sets, derived_seed, supplying_seeds
 from cascade.experiments.words import score_table
-from cascade.models.loading import load
-from cascade.models.model import add_automatic_stages, planned
 from cascade.models.populations import Population
+from cascade.models.stored import load
 from cascade.prediction import LanguageModel, scorer_of
 
 OWN = "own"  # as a shuffle_seed: each run has an order of its own
@@ -83,7 +82,7 @@ def _execute(runs: list[_Run], watch: Watch) -> list[Outcome]:
 
 def ignore_jobs_warnings() -> None:
     """No job knows how many networks diverged in all."""
-    warnings.filterwarnings("ignore", r"[\d,]+ of [\d,]+ members diverged")
+    warnings.filterwarnings("ignore", category=DivergedWarning)
 
 
 def rehearse(job: Job) -> bool:
@@ -99,7 +98,7 @@ class _Run:
         self.kind.check(design.kind, job.sets)
         model = self.kind.build(design.options, job.sets)
         if self.kind.seeded and any(phase.add_stages for phase in job.setting.phase):
-            model.networks.automatic = None
+            model.networks.default_stage = None
         for stage in design.stages:
             add_stage(model, stage, job.sets.trains[0])
         self.model: Any = Population(model, job.seeds) if self.kind.seeded else model
@@ -116,7 +115,7 @@ class _Run:
     def rehearse(self) -> bool:
         job, in_lanes = self.job, False
         if self.kind.seeded:  # the data may decide its size and its stages
-            add_automatic_stages(self.model.whole)
+            add_default_stages(self.model.networks, self.model.task)
             options = self._options(next(iter(job.setting.phases)))
             valid = options.get("valid") if self.model.networks.gate == "fitted" else None
             self.model.fit(*self._data(job.sets.trains[0]), epochs=0, valid=valid, progress=False)
@@ -189,7 +188,7 @@ class _Run:
         if due and self._note_scores(list(phases)[-1]):
             files["scores"] = self._scores()
         if job.seeds and (job.save_models or self.failures) and job.earlier is None:
-            files["models"] = archive_of(self.model.whole).encode()
+            files["models"] = self.model.archive().encode()
         return Outcome(
             measurements=[(*key, values) for key, values in self.found.items()],
             diverged=list(self.diverged.values()),
@@ -214,8 +213,8 @@ class _Run:
 
         options = {**self._scene(phase).options, "callback": on_the_way}
         begun = self._epochs()
-        self.model.networks.given = {}  # each phase states all of its options
-        fit = planned(self.model.whole, train.data, options)
+        self.model.networks.lasting = {}  # each phase states all of its options
+        fit = self.model.plan_fit(train.data, options)
         length = first(fit.training)["epochs"]
         last, ahead = self.epoch + length, self.epoch - int(begun.max())
         epochs = range(self.epoch + 1, last)
@@ -269,7 +268,7 @@ class _Run:
         options = {**self._options(phase), "progress": False, "threads": self.threads}
         sets = self.job.sets.during(phase)
         if isinstance(self.model, Population):  # a metric's tables begin with the seed alone
-            self.model.networks.own_settings.clear()
+            self.model.networks.record.differences.clear()
         return Scene(self.model, sets, options, self.job.data_seed, epoch=self.epoch)
 
     def _act(self, phase: str, when: str, actions: list[Action]) -> None:

@@ -19,8 +19,8 @@ from cascade.errors import CascadeError
 from cascade.experiments.metrics import Probe, Scene, Values
 from cascade.experiments.sources import DataSet, Request
 from cascade.grammar import Grammar
-from cascade.models.reading import network_scorer
 from cascade.prediction import LanguageModel, scorer_of
+from cascade.tasks.words import network_scorer
 
 Level = Annotated[int, Field(ge=1, le=1000)]
 Flags = NDArray[np.bool_]

@@ -22,8 +22,7 @@ from cascade.analysis.states import Reals
 from cascade.errors import CascadeError
 from cascade.experiments.metrics import Scene
 from cascade.limits import require_memory
-from cascade.models.parts import Stage
-from cascade.models.reading import network_scorer
+from cascade.models.cascades import WordStage
 from cascade.papers.boden.levels import (
     Level,
     read_through,
@@ -32,6 +31,7 @@ from cascade.papers.boden.levels import (
 )
 from cascade.prediction import scorer_of
 from cascade.reference.units import UNITS
+from cascade.tasks.words import network_scorer
 
 _DAMPING = (1e-9, 1e9)
 
@@ -79,7 +79,7 @@ class _Problem:
     """Weights are rows (members, count): for each unit its input weights, recurrent weights and
     bias, and then the weights and bias of the margin d."""
 
-    def __init__(self, stage: Stage, scene: Scene, tie: _Tie) -> None:
+    def __init__(self, stage: WordStage, scene: Scene, tie: _Tie) -> None:
         sweep = require_sweep(scene.sets.get("valid"), "polish, for its validation data,")
         with stage.networks.locked() as members:
             architecture = members.architecture(stage.name)

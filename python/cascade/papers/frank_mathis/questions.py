@@ -9,12 +9,12 @@ from cascade.analysis.scores import comparison
 from cascade.errors import CascadeError
 from cascade.experiments.metrics import Probe, Values, group_name
 from cascade.experiments.pairs import pairs_of
-from cascade.models.transducer import transduction_of
 from cascade.papers.findings import Findings, draw_dots
 from cascade.papers.frank_mathis.language import BEARERS, DECL, FRONTED, PROBE_SIZE, QUEST, TYPES
 from cascade.papers.frank_mathis.transducing import draw_outputs, pair_count
 from cascade.papers.runs import Runs
 from cascade.papers.scores import Scores
+from cascade.tasks.transduction import Transduction
 
 _SIMPLE, _RELATIVE = "the boy can love some lizards", "a boy who can love some lizards must cough"
 _EXAMPLES = {  # each one's source, cue and target
@@ -39,7 +39,7 @@ _ERRORS = {
 def first_word_activation(probe: Probe) -> Values:
     """Of the target's first word, on the step of the cue: in all, and by each label's values."""
     pairs = pairs_of(probe)
-    wanted = comparison.first_words(transduction_of(probe.model).read(pairs).targets)
+    wanted = comparison.first_words(Transduction.of(probe.model).read(pairs).targets)
     table = probe.model.activations(pairs, max_length=1)
     table = table[table["word"] == wanted[table["sentence"] - 1]]
     table = table.pivot(index="seed", columns="sentence", values="activation")
@@ -68,7 +68,7 @@ def question_errors(probe: Probe) -> Values:
     if language is None:
         raise CascadeError('question_errors needs training data with source = "questions"')
     rows = []
-    for outputs in transduction_of(probe.model).written(probe.model.networks, pairs):
+    for outputs in Transduction.of(probe.model).written(probe.model.networks, pairs):
         wrong = np.flatnonzero(~comparison.same_words(outputs, pairs.targets))
         flags = [comparison.well_formed(outputs[wrong], language.trained_questions)]
         for against in (pairs[wrong], pairs[(wrong + 1) % len(pairs)]):

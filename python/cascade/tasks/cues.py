@@ -1,0 +1,112 @@
+"""Finding each source's cue, and its input units."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from cascade.data import Corpus, Pairs, Text, Vocabulary, as_corpus
+from cascade.data.corpus import place_of, rewritten
+from cascade.data.ragged import Offsets, offsets_of, renumber, rows_and_positions
+from cascade.data.readers.pair_files import TAG_SEPARATOR
+from cascade.data.vocabulary import look_up
+from cascade.errors import CascadeError
+
+Cues: TypeAlias = str | Iterable[str] | None
+
+# The input on the step at which a pair with no cue is to be answered.
+NO_CUE = "<no-cue>"
+
+
+def sources_and_cues(
+    sources: Text | Pairs, cue: Cues, known: Collection[str], most_tags: int
+) -> tuple[Corpus, Corpus]:
+    """With no `cue`, pairs bring their own, and a sentence ends with its own.
+
+    That is its last word, or as many as are `known` tags; none if the model can do without.
+    """
+    corpus = sources.sources if isinstance(sources, Pairs) else as_corpus(sources)
+    if cue is None and isinstance(sources, Pairs):
+        return corpus, sources.cues
+    if cue is None:
+        return _split(corpus, _trailing_tags(corpus, known, most_tags))
+    if not isinstance(cue, Iterable):
+        raise CascadeError(f"cue is {cue!r:.60}; expected a word, or one for each source")
+    given = [cue] * len(corpus) if isinstance(cue, str) else cue
+    cues = Corpus(each.split() if isinstance(each, str) else [each] for each in given)
+    if len(cues) != len(corpus):
+        raise CascadeError(f"found {len(cues)} cues for {len(corpus)} sources; expected one each")
+    return corpus, cues
+
+
+def without_own_cues(sources: Corpus, given: Corpus, known: Collection[str]) -> Corpus:
+    """A source may end with the cue that is `given` for it, but not with another."""
+    counts = np.zeros(len(sources), np.int64)
+    for row, (source, cue) in enumerate(zip(sources, given, strict=True)):
+        own: set[str] = set()
+        while len(source) > 1 and all(tag in known for tag in _tags(source[-1], known)):
+            own.update(_tags(source.pop(), known))
+            counts[row] += 1
+        if own - {tag for word in cue for tag in _tags(word, known)}:
+            raise CascadeError(
+                f"{place_of(sources, row)}: the source ends with the cue "
+                f"{' '.join(sorted(own))!r}, but {' '.join(cue)!r} is given too; expected one cue"
+            )
+    return _split(sources, counts)[0]
+
+
+def _trailing_tags(corpus: Corpus, known: Collection[str], most: int) -> Offsets:
+    lengths, least = np.diff(corpus.offsets), 0 if NO_CUE in known else 1
+    if (short := np.flatnonzero(lengths <= least)).size:
+        expected = "a source and then its cue" if least else "a source"
+        raise CascadeError(
+            f"{place_of(corpus, short[0])}: found {' '.join(corpus[short[0]])!r}; "
+            f"expected {expected}"
+        )
+    is_tag = np.array([all(t in known for t in _tags(w, known)) for w in corpus.words], np.bool_)
+    counts = np.full(len(corpus), least, np.int64)
+    for taken in range(least, most):
+        rows = np.flatnonzero((counts == taken) & (lengths > taken + 1))
+        counts[rows] += is_tag[corpus.ids[corpus.offsets[rows + 1] - 1 - taken]]
+    return counts
+
+
+def _split(corpus: Corpus, counts: Offsets) -> tuple[Corpus, Corpus]:
+    """Each sentence without its last `counts` words, and those words."""
+    rows, positions = rows_and_positions(corpus.offsets)
+    last, ends = positions >= (np.diff(corpus.offsets) - counts)[rows], offsets_of(counts)
+    return (
+        rewritten(corpus, corpus.words, corpus.ids[~last], corpus.offsets - ends, None),
+        rewritten(corpus, corpus.words, corpus.ids[last], ends, None),
+    )
+
+
+def _tags(word: str, known: Collection[str]) -> list[str]:
+    """`V;PST` is two tags to a model that knows them, and not the whole."""
+    tags = word.split(TAG_SEPARATOR)
+    return tags if word not in known and all(tag in known for tag in tags) else [word]
+
+
+def as_tags(cues: Corpus, known: Collection[str]) -> Corpus:
+    """Each cue as the words of its input units."""
+    if np.diff(cues.offsets).all() and all(len(_tags(w, known)) == 1 for w in cues.words):
+        return cues
+    new = Corpus([tag for word in cue for tag in _tags(word, known)] or [NO_CUE] for cue in cues)
+    return rewritten(cues, new.words, new.ids, new.offsets, None)
+
+
+def as_known_tags(cues: Corpus, trained: Sequence[str], inputs: Vocabulary) -> Corpus:
+    """Refuses any other. Before any cue is `trained`, every input word may be one."""
+    known = Vocabulary(trained) if trained else inputs
+    cues = as_tags(cues, known)
+    if (strange := np.flatnonzero(renumber(cues.ids, look_up(known, cues.words)) < 0)).size:
+        word, names = cues.words[cues.ids[strange[0]]], [w for w in known if w != NO_CUE]
+        row = rows_and_positions(cues.offsets)[0][strange[0]]
+        found = "no cue" if word == NO_CUE else f"the cue {word!r:.60}"
+        expected = "none, as in training (--columns source,target)"
+        if names:
+            expected = f"one of {', '.join(names if len(names) <= 20 else [*names[:20], '...'])}"
+        raise CascadeError(f"{place_of(cues, row)}: found {found}; expected {expected}")
+    return cues
