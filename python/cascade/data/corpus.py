@@ -289,7 +289,9 @@ def _names_a_file(text: str) -> bool:
 def normal_word(word: object) -> str:
     """A word in NFC, or an error if a text file could not hold it."""
     if not isinstance(word, str) or word.split() != [word]:
-        raise CascadeError(f"found the word {word!r:.80}; expected a string with no white space")
+        raise CascadeError(
+            f"found the word {word!r:.80}; expected a string with no white space", culprit=str(word)
+        )
     if not word.isascii() and _SURROGATE.search(word):
         raise CascadeError(
             f"found the word {word!r:.80}; expected text, but it was read with the wrong encoding"
